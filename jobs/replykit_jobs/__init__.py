@@ -1,0 +1,1 @@
+"""The Ray Data and Ray Train stages."""

@@ -1,0 +1,1 @@
+"""replykit suggests replies for the next turn of a chat."""

@@ -1,0 +1,1 @@
+"""Conversations as they come in: their format, their files and their splits."""

@@ -1,0 +1,91 @@
+"""The formats at the edge: a conversation, a query and its answer."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from replykit.text.words import words
+
+MAX_SUGGESTIONS = 16
+
+
+def _as_text(profile: Any) -> Any:
+    if not isinstance(profile, dict):
+        return profile
+    return {
+        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+        for key, value in profile.items()
+        if value is not None
+    }
+
+
+def _with_zone(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Profile = Annotated[dict[str, str], BeforeValidator(_as_text)]
+Role = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+Time = Annotated[datetime, AfterValidator(_with_zone)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class Turn(Record):
+    role: Role
+    text: str
+    time: Time | None = None
+    profile: Profile | None = None
+
+
+class Query(Record):
+    turns: list[Turn]
+    conversation_id: str | None = None
+    profile: Profile | None = None
+    k: int = Field(default=4, ge=1, le=MAX_SUGGESTIONS)
+    model: str | None = None
+
+    def current_profile(self) -> dict[str, str]:
+        """The query's own profile or, without one, the latest that a turn carries."""
+        profiles = [self.profile, *(turn.profile for turn in reversed(self.turns))]
+        return next((profile for profile in profiles if profile), {})
+
+
+class Conversation(Record):
+    id: str
+    turns: list[Turn]
+    customer_id: str | None = None
+    issue: str | None = None
+    profile: Profile | None = None
+
+    def profiles(self) -> Iterator[dict[str, str]]:
+        """For each turn, what was known just before it was written."""
+        profile = self.profile or {}
+        for turn in self.turns:
+            profile = profile if turn.profile is None else turn.profile
+            yield profile
+
+    def queries(self, role: str) -> Iterator[tuple[Query, str]]:
+        """Each reply of `role` after the first turn, with the query that a desk would have sent for it."""
+        history: list[Turn] = []
+        for turn, profile in zip(self.turns, self.profiles(), strict=True):
+            if history and turn.role == role and words(turn.text):
+                yield Query(conversation_id=self.id, turns=history[:], profile=profile), turn.text
+            history.append(Turn(role=turn.role, text=turn.text))
+
+
+class Suggestion(Record):
+    text: str
+    score: float
+    source: str
+
+
+class Answer(Record):
+    id: str
+    model: str
+    version: str
+    suggestions: list[Suggestion]

@@ -1,0 +1,1 @@
+"""Scoring suggestions against what was really said."""

@@ -1,0 +1,1 @@
+"""What keeps one customer's details from another."""

@@ -1,0 +1,1 @@
+"""Bundles on disk, and their versions in MLflow."""

@@ -1,0 +1,1 @@
+"""Finding the conversations that are most like the one at hand."""

@@ -1,0 +1,1 @@
+"""Answering queries from a bundle."""

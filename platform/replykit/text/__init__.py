@@ -1,0 +1,1 @@
+"""Words, tokens, and the way back from tokens to a written reply."""

@@ -1,0 +1,13 @@
+"""Words as the figures count them: case-folded, without punctuation, a Chinese character each."""
+
+import re
+import unicodedata
+
+CJK = "\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
+_NO_APOSTROPHES = str.maketrans("", "", "'’")
+
+
+def words(text: str) -> list[str]:
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return _WORD.findall(folded.translate(_NO_APOSTROPHES))
