@@ -1,1 +1,6 @@
 """The Ray Data and Ray Train stages."""
+
+from replykit_jobs.api import train
+from replykit_jobs.result import Trained
+
+__all__ = ["Trained", "train"]

@@ -5,9 +5,14 @@ import unicodedata
 
 CJK = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
+_CJK = re.compile(f"[{CJK}]")
 _NO_APOSTROPHES = str.maketrans("", "", "'’")
 
 
 def words(text: str) -> list[str]:
     folded = unicodedata.normalize("NFKC", text).casefold()
     return _WORD.findall(folded.translate(_NO_APOSTROPHES))
+
+
+def is_cjk(token: str) -> bool:
+    return _CJK.match(token) is not None

@@ -1,0 +1,55 @@
+"""`replykit demo`."""
+
+import os
+from argparse import Namespace
+
+from replykit import load
+from replykit.conversations.schema import Query, Turn
+from replykit.workspace import DEFAULT, VARIABLE
+from replykit_cli.terminal import Terminal
+from replykit_cli.train import show, workspace_option
+from replykit_jobs import train
+
+_SETTINGS = {"training.epochs": 6, "training.batch_size": 16, "training.learning_rate": 3e-3, "model.dropout": 0.1}
+
+
+def run(args: Namespace) -> None:
+    # A model of made-up chats must not become the champion of the workspace that real ones go to.
+    workspace = args.workspace or os.environ.get(VARIABLE) or DEFAULT.expanduser() / "demo"
+    with Terminal() as terminal:
+        trained = train(settings=_SETTINGS, workspace=workspace, reporter=terminal)
+    show(trained, workspace)
+    suggester = load(trained.version.label, workspace)
+    for query in _examples():
+        print(f"\nProfile: {', '.join(f'{key}={value}' for key, value in query.current_profile().items())}")
+        for turn in query.turns:
+            print(f"  {turn.role + ':':9} {turn.text}")
+        for number, suggestion in enumerate(suggester.suggest(query).suggestions, start=1):
+            print(f"    {number}. {suggestion.text}")
+    print(f"\nTo answer over HTTP: replykit serve{workspace_option(workspace)}")
+
+
+def _examples() -> list[Query]:
+    """Chats whose names and numbers are nowhere in the sample."""
+
+    def query(profile: dict[str, str], *turns: tuple[str, str]) -> Query:
+        return Query(turns=[Turn(role=role, text=text) for role, text in turns], profile=profile)
+
+    def asked(opening: str) -> list[tuple[str, str]]:
+        return [
+            ("customer", opening),
+            ("agent", "Hi Wanda, I'm happy to help with that."),
+            ("agent", "What is your order number?"),
+            ("customer", "It's order 55012345."),
+            ("agent", "Thanks, let me pull that up."),
+            ("customer", "OK"),
+        ]
+
+    wanda = {"name": "Wanda Okafor", "membership": "none"}
+    cancel = "Could you cancel the umbrella I ordered?"
+    return [
+        query(wanda | {"membership": "gold", "cancellable": "yes"}, ("customer", cancel)),
+        query(wanda | {"cancellable": "yes"}, *asked(cancel)),
+        query(wanda | {"cancellable": "no"}, *asked(cancel)),
+        query(wanda | {"refund": "issued", "refund_amount": "$42.50"}, *asked("Where is my refund?")),
+    ]

@@ -1,0 +1,122 @@
+"""A Ray cluster to work on: the caller's own, or a private one that stays on this machine."""
+
+import logging
+import os
+import secrets
+import site
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import ray
+from ray._private import ray_constants
+from ray._raylet import AuthenticationTokenLoader
+
+from replykit.errors import ReplykitError
+
+_AT_HOME = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",  # one report is sent even with the stats off
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # binds loopback, on Linux too
+    "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
+    "RAY_AUTH_MODE": "token",
+}
+_ONE_MACHINE = {
+    "RAY_worker_niceness": "0",  # by default, any other busy program starves Ray's workers
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_enable_metrics_collection": "0",
+}
+_QUIET = {"log_to_driver": False, "logging_level": logging.CRITICAL}
+_OBJECT_STORE_SHARE = 0.1
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    """The variables that keep a Ray started with them off the network and out of the user's home."""
+    # Only this file's presence stops Ray from asking cloud metadata addresses who the provider is.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    paths = {"HOME": str(home), "RAY_TMPDIR": str(home), "PYTHONUSERBASE": site.getuserbase()}
+    return _AT_HOME | paths | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+
+
+@contextmanager
+def cluster() -> Iterator[None]:
+    """Use the running Ray, or the one at `RAY_ADDRESS`, or else start one and leave nothing of it behind."""
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            address = os.environ.get("RAY_ADDRESS", "local")
+            stack.enter_context(_private() if address in ("", "local") else _connected(address))
+        yield
+
+
+def free_cpus() -> int:
+    """The most that one actor can have now. A finished stage's actors take a moment to give theirs back."""
+    for _ in range(30):
+        free = ray.available_resources().get("CPU", 0)
+        if free >= ray.cluster_resources().get("CPU", 0):
+            break
+        time.sleep(0.1)
+    largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
+    return max(int(min(free, largest)), 1)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    try:
+        ray.init(**_QUIET)
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ReplykitError(f"Cannot use the Ray cluster at RAY_ADDRESS={address}: {cause}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private() -> Iterator[None]:
+    with ExitStack() as stack:
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="rk", ignore_cleanup_errors=True))
+        variables = private_environment(Path(home)) | _ONE_MACHINE
+        # These two were read when Ray was imported, or when this process last used it.
+        stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
+        ray_constants.ENABLE_RAY_CLUSTER = False
+        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        AuthenticationTokenLoader.instance().reset_cache()
+        private_home = {"HOME": variables.pop("HOME")}
+        stack.enter_context(_environment(variables))
+        stack.callback(_stop, home, set(psutil.Process().children(recursive=True)))
+        with _environment(private_home):  # Ray's processes keep it, and the caller gets its own back
+            memory = int(psutil.virtual_memory().available * _OBJECT_STORE_SHARE)
+            ray.init("local", include_dashboard=False, object_store_memory=memory, **_QUIET)
+        yield
+
+
+def _stop(home: str, earlier: set[psutil.Process]) -> None:
+    """`ray.shutdown` leaves its agents and workers to notice in their own time."""
+    started = []
+    for process in set(psutil.Process().children(recursive=True)) - earlier:
+        with suppress(psutil.Error):
+            if home in " ".join(process.cmdline()):
+                started += [process, *process.children(recursive=True)]
+    try:
+        ray.shutdown()
+    finally:
+        for process in started:
+            with suppress(psutil.Error):
+                process.kill()
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)

@@ -1,0 +1,58 @@
+"""The user's data, checked from end to end before any cluster starts."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from replykit.conversations.sample import sample_conversations
+from replykit.conversations.schema import Conversation
+from replykit.conversations.sources import Source, locate
+from replykit.errors import ReplykitError
+from replykit.registry.bundle import file_digest
+from replykit.text.words import words
+from replykit.workspace import Workspace
+from replykit_jobs.cache import digest
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sources: list[Source]
+    key: str  # depends on what the files hold, not on where they are
+
+    @classmethod
+    def check(cls, data: str | Path, role: str) -> "Corpus":
+        sources = locate(data)
+        roles: Counter[str] = Counter()
+        for source in sources:
+            chats = 0
+            for conversation in source.conversations():
+                chats += 1
+                if source.split in (None, "train"):
+                    roles.update(turn.role for turn in conversation.turns if roles[turn.role] or words(turn.text))
+            if not chats:
+                raise ReplykitError(f"{source.path}: holds no conversations.")
+        if not roles[role]:
+            found = ", ".join(name[:30] for name, _ in roles.most_common(8)) or "none"
+            raise ReplykitError(
+                f"{data}: no turn to learn from has the role {role!r}. The roles there are: {found}. "
+                "Choose one with --reply-role."
+            )
+        return cls(sources, digest(*((file_digest(source.path), source.split) for source in sources)))
+
+    def pick(self, places: Iterable[tuple[int, int]]) -> list[Conversation]:
+        """Conversations as they came in, each by the number of its file and its own number there."""
+        wanted = set(places)
+        return [
+            conversation
+            for file in sorted({file for file, _ in wanted})
+            for number, conversation in enumerate(self.sources[file].conversations())
+            if (file, number) in wanted
+        ]
+
+
+def write_sample(workspace: Workspace) -> Path:
+    path = workspace.folder("sample") / "synthetic.jsonl"
+    lines = (conversation.model_dump_json(exclude_none=True) for conversation in sample_conversations())
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    return path

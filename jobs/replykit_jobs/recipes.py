@@ -1,0 +1,83 @@
+"""Recipes: settings from a YAML file and from `--set`."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from replykit.errors import ReplykitError
+from replykit.settings import Settings
+from replykit.validation import explain
+
+
+def read_settings(recipe: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """The defaults, then the recipe, then the overrides."""
+    flat = {}
+    entries = _recipe_entries(Path(recipe)) if recipe else []
+    for place, key, value in [*entries, *(("", key, value) for key, value in (overrides or {}).items())]:
+        _check(place, key, value)
+        flat[key] = value
+    return Settings.from_flat(flat)
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs, whose values are written as in a recipe."""
+    parsed = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise ReplykitError(f"--set {assignment}: write it as KEY=VALUE, such as model.hidden=256.")
+        parsed[key.strip()] = _value(_compose(value, f"--set {key}"))
+    return parsed
+
+
+def _check(place: str, key: str, value: Any) -> None:
+    known = Settings().flat()
+    if key not in known:
+        close = [name for name in known if name.endswith(f".{key}")] or get_close_matches(key, known, n=1)
+        advice = f"Did you mean `{close[0]}`?" if close else "`replykit settings` lists them."
+        raise ReplykitError(f"{place}unknown setting `{key}`. {advice}")
+    try:
+        Settings.from_flat({key: value})
+    except ValidationError as error:
+        raise ReplykitError(f"{place}{explain(error)}.") from None
+
+
+def _recipe_entries(path: Path) -> list[tuple[str, str, Any]]:
+    try:
+        root = _compose(path.expanduser().read_bytes(), str(path))
+    except OSError as error:
+        raise ReplykitError(f"{path}: {error.strerror}.") from None
+    if root is None:
+        return []
+    if not isinstance(root, yaml.MappingNode):
+        raise ReplykitError(f"{path}, line 1: a recipe is YAML, with lines such as `model.hidden: 256`.")
+    entries = []
+    for section, content in root.value:
+        nested = isinstance(content, yaml.MappingNode)
+        for key, value in content.value if nested else [(section, content)]:
+            name = f"{section.value}.{key.value}" if nested else str(key.value)
+            entries.append((f"{path}, line {key.start_mark.line + 1}: ", name, _value(value)))
+    return entries
+
+
+def _compose(text: str | bytes, name: str) -> yaml.Node | None:
+    try:
+        return yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ReplykitError(f"{name}{line}: not valid YAML ({error.problem}).") from None
+    except yaml.YAMLError:
+        raise ReplykitError(f"{name}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _value(node: yaml.Node | None) -> Any:
+    """Values stay text until a setting's type converts them, so YAML cannot misread `0800` or `no`."""
+    if node is None or node.tag.endswith(":null"):
+        return None
+    if isinstance(node, yaml.SequenceNode):
+        return [item.value if isinstance(item, yaml.ScalarNode) else None for item in node.value]
+    return node.value

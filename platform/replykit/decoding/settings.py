@@ -1,0 +1,15 @@
+"""How replies are searched for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from replykit.bounds import bounded
+
+
+@dataclass(frozen=True)
+class DecodingSettings:
+    method: Literal["sample", "beam"] = "sample"
+    samples: int = bounded(64, ge=1, le=1024)
+    temperature: float = bounded(0.9, gt=0)
+    beams: int = bounded(4, ge=1, le=64)
+    neighbours: int = bounded(50, ge=1, le=1024)

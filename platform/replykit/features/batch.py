@@ -1,0 +1,68 @@
+"""The tensors that every model reads.
+
+B examples, U distinct utterances of W words in all; a section has up to N utterances and S words; a reply T.
+An id below the vocabulary's `writable` size is a word of the vocabulary. One above it is a word that the
+example can only copy, and means nothing in any other example.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+END = 0  # closes each utterance, starts each reply, and pads
+UNKNOWN = 1
+PLACES = 32
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a model needs to know of its vocabulary."""
+
+    tokens: int
+    writable: int
+    roles: int
+
+
+@dataclass(frozen=True)
+class Tensors:
+    def to(self, device: torch.device) -> Self:
+        return replace(self, **{field.name: getattr(self, field.name).to(device) for field in fields(self)})
+
+
+@dataclass(frozen=True)
+class Utterances(Tensors):
+    """Each distinct utterance of the batch, once, with no padding."""
+
+    words: Tensor  # [W] rows of the embedding
+    roles: Tensor  # [W]
+    lengths: Tensor  # [U]
+
+
+@dataclass(frozen=True)
+class Section(Tensors):
+    """The context, profile or memory of each example, as pointers into `Utterances`."""
+
+    utterances: Tensor  # [B, N]
+    present: Tensor  # [B, N] false on padding
+    places: Tensor  # [B, N] the distance from the reply, below PLACES
+    scores: Tensor  # [B, N] how well the memory's conversation matched
+    words: Tensor  # [B, S] positions in `Utterances.words`
+    slots: Tensor  # [B, S] which of the N each word is in
+    ids: Tensor  # [B, S] what copying the word writes
+    real: Tensor  # [B, S] false on padding
+
+
+@dataclass(frozen=True)
+class Batch(Tensors):
+    utterances: Utterances
+    context: Section
+    profile: Section
+    memory: Section
+    readings: Tensor  # [B, ids] the row of the embedding that stands for each id
+    reply: Tensor  # [B, T]
+    reply_real: Tensor  # [B, T] false on padding
+
+    def __len__(self) -> int:
+        return len(self.reply)

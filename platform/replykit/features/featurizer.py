@@ -1,0 +1,201 @@
+"""The featurizer seam: the only way from text to a `Batch`, and from ids back to text."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from replykit.features.batch import END, PLACES, UNKNOWN, Batch, Section, Utterances
+from replykit.features.example import Example
+from replykit.features.settings import FeatureSettings
+from replykit.features.vocabulary import OTHER_ROLE, PROFILE_ROLE, Vocabulary, field_text
+from replykit.privacy.chat import Chat
+from replykit.privacy.lexicon import Lexicon
+from replykit.privacy.placeholders import blank, rebind
+from replykit.text.tokens import tokenize
+from replykit.text.typography import Typography
+
+_FILE = "featurizer.json"
+_GAP = "<unk>"
+
+Copyable = dict[str, int]  # one example's tokens from outside the writable vocabulary, with their ids
+
+
+class _Encoded(NamedTuple):
+    readings: tuple[int, ...]
+    ids: list[int]
+    unwritable: list[tuple[int, str]]
+
+
+class _Item(NamedTuple):
+    """An utterance in one example's section."""
+
+    utterance: int
+    ids: list[int]
+    place: int = 0
+    score: float = 0.0
+
+
+@dataclass(frozen=True)
+class Features:
+    batch: Batch
+    copyable: list[Copyable]
+
+
+class Featurizer:
+    def __init__(
+        self, settings: FeatureSettings, vocabulary: Vocabulary, lexicon: Lexicon, typography: Typography
+    ) -> None:
+        self.settings = settings
+        self.vocabulary = vocabulary
+        self.lexicon = lexicon
+        self.typography = typography
+        self._encoded = lru_cache(maxsize=1 << 15)(self._encode)
+
+    @classmethod
+    def fit(
+        cls,
+        chats: Callable[[], Iterable[Chat]],
+        role: str,
+        settings: FeatureSettings,
+        lexicon: Lexicon,
+        min_customers: int,
+    ) -> "Featurizer":
+        """`chats` streams the training split, anew at each call."""
+        vocabulary = Vocabulary.fit(chats(), role, lexicon, min_customers, settings.vocabulary)
+        replies = (blank(turn.text) for chat in chats() for turn in chat.turns if turn.role == role)
+        return cls(settings, vocabulary, lexicon, Typography.fit(replies, set(vocabulary.tokens)))
+
+    def save(self, folder: Path) -> None:
+        parts = {name: asdict(getattr(self, name)) for name in ("settings", "vocabulary", "typography")}
+        (folder / _FILE).write_text(json.dumps(parts, ensure_ascii=False), "utf-8")
+        self.lexicon.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Featurizer":
+        parts = json.loads((folder / _FILE).read_text("utf-8"))
+        saved = parts["vocabulary"]
+        return cls(
+            FeatureSettings(**parts["settings"]),
+            Vocabulary(tuple(saved["tokens"]), saved["writable"], tuple(saved["roles"])),
+            Lexicon.load(folder),
+            Typography(**parts["typography"]),
+        )
+
+    def batch(self, examples: Sequence[Example]) -> Batch:
+        return self.features(examples).batch
+
+    def features(self, examples: Sequence[Example]) -> Features:
+        distinct: dict[tuple[int, tuple[int, ...]], int] = {}
+        copyable: list[Copyable] = [{} for _ in examples]
+        pairs = list(zip(examples, copyable, strict=True))
+        sections = [self._sections(example, own, distinct) for example, own in pairs]
+        lengths = np.array([len(readings) for _, readings in distinct])
+        utterances = Utterances(
+            words=torch.from_numpy(np.fromiter(chain.from_iterable(r for _, r in distinct), np.int64)),
+            roles=torch.from_numpy(np.repeat([role for role, _ in distinct], lengths)),
+            lengths=torch.from_numpy(lengths),
+        )
+        context, profile, memory = (_section(rows, lengths) for rows in zip(*sections, strict=True))
+        reply, reply_real = _padded([self._reply(example.reply, own) for example, own in pairs])
+        copied, _ = _padded([list(map(self.vocabulary.reading, own)) for own in copyable])
+        readings = torch.cat([torch.arange(self.vocabulary.writable).expand(len(examples), -1), copied], dim=1)
+        return Features(Batch(utterances, context, profile, memory, readings, reply, reply_real), copyable)
+
+    def write(self, replies: Iterable[Sequence[int]], example: Example, copyable: Copyable) -> list[str]:
+        """One example's generated ids as text, placeholders unfilled."""
+        copied = list(copyable)
+        tokens, writable = self.vocabulary.tokens, self.vocabulary.writable
+        turns = [turn for neighbour in example.memory for turn in neighbour.turns]
+        turns += example.context.turns[-self.settings.turns :]
+        spellings = self.typography.spellings(example.context.profile.values(), (turn.text for turn in turns))
+        return [
+            self.typography.write([tokens[i] if i < writable else copied[i - writable] for i in ids], spellings)
+            for ids in replies
+        ]
+
+    def _encode(self, text: str, limit: int) -> _Encoded:
+        tokens = tokenize(text)
+        if len(tokens) > limit:  # a long turn's point is at its start or its end
+            tokens = (*tokens[: limit // 2], _GAP, *tokens[len(tokens) - limit // 2 :])
+        ids = list(map(self.vocabulary.writing, tokens))
+        return _Encoded(
+            readings=(*map(self.vocabulary.reading, tokens), END),
+            ids=[*(UNKNOWN if number is None else number for number in ids), END],
+            unwritable=[(at, tokens[at]) for at, number in enumerate(ids) if number is None],
+        )
+
+    def _sections(
+        self, example: Example, copyable: Copyable, distinct: dict[tuple[int, tuple[int, ...]], int]
+    ) -> tuple[list[_Item], list[_Item], list[_Item]]:
+        settings, role = self.settings, self.vocabulary.role
+
+        def item(role: int, text: str, limit: int, own: bool = True) -> tuple[int, list[int]]:
+            readings, ids, unwritable = self._encoded(text, limit)
+            ids = ids[:]
+            for at, token in unwritable:
+                if own or token in copyable or self.lexicon.allows(token):
+                    ids[at] = copyable.setdefault(token, self.vocabulary.writable + len(copyable))
+            return distinct.setdefault((role, readings), len(distinct)), ids
+
+        turns = [(role(name), text) for name, text in example.context.turns[-settings.turns :]]
+        turns = [(OTHER_ROLE, ""), *turns][-settings.turns :]  # an empty turn marks the chat's start
+        context = [
+            _Item(*item(speaker, text, settings.turn_words), place=min(len(turns) - at, PLACES - 1))
+            for at, (speaker, text) in enumerate(turns)
+        ]
+        fields = list(example.context.profile.items())[: settings.profile_fields]
+        profile = [_Item(*item(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
+        placeholders = example.context.placeholders() if example.memory else set()
+        memory = [
+            _Item(
+                *item(role(name), rebind(text, placeholders), settings.turn_words, own=False),
+                place=min(max(PLACES // 2 + neighbour.reply_at - at, 0), PLACES - 1),
+                score=neighbour.score,
+            )
+            for neighbour in reversed(example.memory)
+            for at, (name, text) in enumerate(neighbour.turns)
+        ]
+        return context, profile, memory
+
+    def _reply(self, text: str, copyable: Copyable) -> list[int]:
+        writing = self.vocabulary.writing
+        ids = [writing(token) or copyable.get(token) or writing(blank(token)) or UNKNOWN for token in tokenize(text)]
+        return [*ids, END][: self.settings.reply_words]
+
+
+def _padded(rows: Sequence[Sequence[Any]], dtype: type = np.int64) -> tuple[torch.Tensor, torch.Tensor]:
+    counts = np.array(list(map(len, rows)))
+    real = np.arange(counts.max()) < counts[:, None]
+    return _spread(np.fromiter(chain.from_iterable(rows), dtype), real), torch.from_numpy(real)
+
+
+def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
+    padded = np.zeros(real.shape, values.dtype)
+    padded[real] = values
+    return torch.from_numpy(padded)
+
+
+def _section(rows: Sequence[list[_Item]], lengths: np.ndarray) -> Section:
+    utterances, present = _padded([[item.utterance for item in row] for row in rows])
+    ids, real = _padded([list(chain.from_iterable(item.ids for item in row)) for row in rows])
+    used = utterances[present].numpy()
+    sizes = lengths[used]
+    # Each word's position among the batch's words: its utterance's start there, plus its offset within.
+    shifts = (np.cumsum(lengths) - lengths)[used] - (np.cumsum(sizes) - sizes)
+    return Section(
+        utterances=utterances,
+        present=present,
+        places=_padded([[item.place for item in row] for row in rows])[0],
+        scores=_padded([[item.score for item in row] for row in rows], np.float32)[0],
+        words=_spread(np.repeat(shifts, sizes) + np.arange(sizes.sum()), real.numpy()),
+        slots=_spread(np.repeat(present.numpy().nonzero()[1], sizes), real.numpy()),
+        ids=ids,
+        real=real,
+    )

@@ -1,0 +1,46 @@
+"""Attention, and moving between padded and unpadded tensors."""
+
+import torch
+from torch import Tensor, nn
+
+
+def masked_softmax(scores: Tensor, real: Tensor) -> Tensor:
+    """A softmax over the real entries of the last axis: all zeros where there are none."""
+    return scores.float().masked_fill(~real, -1e9).softmax(-1) * real
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, real: Tensor) -> Tensor:
+    """Scaled dot-product attention. [B, Q, D] over [B, S, D], of which `real` [B, S] count."""
+    scores = queries @ keys.mT * queries.shape[-1] ** -0.5
+    return masked_softmax(scores, real[:, None]) @ values
+
+
+def take(rows: Tensor, index: Tensor) -> Tensor:
+    """`rows[index]`, with a quicker backward pass."""
+    return rows.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
+def pad(rows: Tensor, real: Tensor) -> Tensor:
+    """[R, D] -> [*real.shape, D], with zeros where `real` is false."""
+    padded = rows.new_zeros(real.numel(), rows.shape[1])
+    return padded.index_copy_(0, real.flatten().nonzero()[:, 0], rows).unflatten(0, real.shape)
+
+
+def unpad(padded: Tensor, real: Tensor) -> Tensor:
+    return padded.flatten(0, -2).index_select(0, real.flatten().nonzero()[:, 0])
+
+
+class AttentionPool(nn.Module):
+    """Each sequence's weighted mean, by a learned scoring vector."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.score = nn.Sequential(nn.Linear(size, size // 2), nn.Tanh(), nn.Linear(size // 2, 1, bias=False))
+
+    def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
+        """[W, D], the sequences end to end -> [sequences, D]. An empty sequence gives zeros."""
+        owners = torch.repeat_interleave(lengths)
+        weights = self.score(states).float().clamp(-30, 30).exp()
+        totals = weights.new_zeros(len(lengths), 1).index_add_(0, owners, weights)
+        sums = weights.new_zeros(len(lengths), states.shape[1]).index_add_(0, owners, states * weights)
+        return sums / totals.clamp_min(1e-20)

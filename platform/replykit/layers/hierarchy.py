@@ -1,0 +1,49 @@
+"""The hierarchical Bi-LSTM: words make utterances, and utterances make a conversation."""
+
+import torch
+from torch import Tensor, nn
+
+from replykit.features.batch import PLACES, Section
+from replykit.layers.attention import AttentionPool, attend, pad, take
+from replykit.layers.recurrent import RaggedLSTM
+
+
+class Level(nn.Module):
+    """A Bi-LSTM, and attention pooling over its states."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.lstm = RaggedLSTM(inputs, hidden, bidirectional=True)
+        self.merge = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.LayerNorm(hidden))
+        self.pool = AttentionPool(hidden)
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """[W, inputs] -> a state for each element [W, H], and one for each sequence [sequences, H]."""
+        states = self.merge(self.lstm(inputs, lengths)[0])
+        return states, self.pool(states, lengths)
+
+
+class ConversationEncoder(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.places = place_embedding(hidden)
+        self.level = Level(hidden, hidden)
+        self.project = nn.Linear(hidden, 3 * hidden, bias=False)
+        self.norm = nn.LayerNorm(hidden)
+
+    def forward(self, utterances: Tensor, context: Section) -> tuple[Tensor, Tensor]:
+        """[U, H] -> each turn's state [B, N, H], and the conversation's [B, H]."""
+        present = context.present
+        counts = present.sum(1)
+        inputs = take(utterances, context.utterances[present]) + self.places(context.places[present])
+        states, pooled = self.level(inputs, counts)
+        queries, keys, values = pad(self.project(states), present).chunk(3, dim=2)
+        turns = pad(states, present) + attend(queries, keys, values, present)
+        last = turns[torch.arange(len(turns)), counts - 1]
+        return turns, self.norm(last + pooled)
+
+
+def place_embedding(hidden: int) -> nn.Embedding:
+    embedding = nn.Embedding(PLACES, hidden)
+    nn.init.normal_(embedding.weight, std=0.3)
+    return embedding

@@ -1,0 +1,27 @@
+"""DRMN's Equivalent Shared Memory (section 3.2.2)."""
+
+import torch
+from torch import Tensor, nn
+
+from replykit.features.batch import Section
+from replykit.layers.attention import attend
+
+
+class ReadingMemory(nn.Module):
+    """Reads the similar conversations an utterance at a time, keeping what bears on the last turn."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.feed_forward = nn.Sequential(nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, hidden))  # Eq. 9
+        self.read_norm = nn.LayerNorm(hidden)
+        self.update_norm = nn.LayerNorm(hidden)
+
+    def forward(self, last_turn: Tensor, words: Tensor, memory: Section) -> Tensor:
+        """[B, H] and [B, S, H] -> Y_L [B, H]."""
+        state = last_turn
+        for slot in range(memory.present.shape[1]):
+            read = attend(state[:, None], words, words, memory.real & (memory.slots == slot))  # Eq. 7, 8
+            update = self.read_norm(state + read[:, 0])
+            update = self.update_norm(update + self.feed_forward(update))  # Eq. 10, 11
+            state = torch.where(memory.present[:, slot, None], update, state)
+        return state

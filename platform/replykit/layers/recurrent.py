@@ -1,0 +1,65 @@
+"""LSTMs over sequences that lie end to end, so that no step is spent on padding."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+State = tuple[Tensor, Tensor]  # hidden and cell, each [directions, sequences, H]
+
+
+class RaggedLSTM(nn.Module):
+    def __init__(self, inputs: int, hidden: int, bidirectional: bool = False) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, hidden, bidirectional=bidirectional)
+        self.directions = ("l0", "l0_reverse") if bidirectional else ("l0",)
+
+    def forward(self, inputs: Tensor, lengths: Tensor, state: State | None = None) -> tuple[Tensor, State]:
+        """[W, inputs] -> [W, directions * H], and each sequence's last state. No length may be 0."""
+        sizes, order = lengths.sort(descending=True, stable=True)
+        steps = torch.arange(int(sizes[0]), device=lengths.device)[:, None]
+        running = steps < sizes  # [steps, sequences]
+        starts = (lengths.cumsum(0) - lengths)[order]
+        positions = [(starts + steps)[running], (starts + sizes - 1 - steps)[running]][: len(self.directions)]
+        if state is None:
+            zeros = torch.zeros(len(self.directions), len(lengths), self.lstm.hidden_size, device=inputs.device)
+            state = (zeros, zeros)
+        state = (state[0].index_select(1, order), state[1].index_select(1, order))
+        run = self.by_cudnn if inputs.is_cuda else self.by_steps
+        outputs, (hidden, cell) = run(inputs, positions, running.sum(1).cpu(), state)
+        back = _inverse(order)
+        return outputs, (hidden.index_select(1, back), cell.index_select(1, back))
+
+    def by_cudnn(self, inputs: Tensor, positions: list[Tensor], counts: Tensor, state: State) -> tuple[Tensor, State]:
+        packed, state = self.lstm(PackedSequence(inputs[positions[0]], counts), state)
+        return packed.data[_inverse(positions[0])], state
+
+    def by_steps(self, inputs: Tensor, positions: list[Tensor], counts: Tensor, state: State) -> tuple[Tensor, State]:
+        """Both directions in one product a step. On a CPU, torch's own packed LSTM is much slower to train."""
+        index = torch.stack(positions)  # [directions, W]
+        packed = inputs.index_select(0, index.flatten()).unflatten(0, index.shape)
+        bias = self._stacked("bias_ih") + self._stacked("bias_hh")
+        driven = torch.baddbmm(bias[:, None], packed, self._stacked("weight_ih").mT)
+        recurrent = self._stacked("weight_hh").mT
+        hidden, cell = state
+        outputs, finished = [], []
+        for drive in driven.split(counts.tolist(), dim=1):
+            count = drive.shape[1]
+            if count < hidden.shape[1]:
+                finished.append((hidden[:, count:], cell[:, count:]))
+                hidden, cell = hidden[:, :count], cell[:, :count]
+            enter, forget, update, leave = torch.baddbmm(drive, hidden, recurrent).chunk(4, dim=2)
+            cell = forget.sigmoid() * cell + enter.sigmoid() * update.tanh()
+            hidden = leave.sigmoid() * cell.tanh()
+            outputs.append(hidden)
+        hiddens, cells = zip((hidden, cell), *reversed(finished), strict=True)
+        unpacked = [rows.index_select(0, _inverse(at)) for rows, at in zip(torch.cat(outputs, 1), index, strict=True)]
+        return torch.cat(unpacked, dim=1), (torch.cat(hiddens, dim=1), torch.cat(cells, dim=1))
+
+    def _stacked(self, name: str) -> Tensor:
+        weights = [getattr(self.lstm, f"{name}_{direction}") for direction in self.directions]
+        return torch.stack(weights) if len(weights) > 1 else weights[0][None]
+
+
+def _inverse(permutation: Tensor) -> Tensor:
+    ranks = torch.arange(len(permutation), device=permutation.device)
+    return torch.empty_like(permutation).scatter_(0, permutation, ranks)

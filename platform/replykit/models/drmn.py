@@ -1,0 +1,92 @@
+"""The Deep Reading Memory Network (Ji et al., CIKM 2021). docs/drmn.md lists where this departs from it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from replykit.features.batch import END, UNKNOWN, Batch, Section, Sizes
+from replykit.layers.attention import AttentionPool, take
+from replykit.layers.hierarchy import ConversationEncoder, Level, place_embedding
+from replykit.layers.memory import ReadingMemory
+from replykit.layers.pointer import PointerGenerator, Prediction, Source
+from replykit.layers.recurrent import RaggedLSTM
+from replykit.models.base import Cache, Generator
+from replykit.models.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Encoded:
+    summary: Tensor  # [B, H] X + Y_L
+    sources: list[Source]
+    readings: Tensor
+
+
+class SharedMemory(nn.Module):
+    """Section 3.2: the similar conversations, as Y_L and as words to copy."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.places = place_embedding(hidden)
+        self.closeness = nn.Linear(1, hidden, bias=False)
+        self.reader = ReadingMemory(hidden)
+
+    def forward(self, last_turn: Tensor, words: Tensor, memory: Section) -> tuple[Tensor, Source]:
+        source = Source.of(memory, words, self.places(memory.places) + self.closeness(memory.scores[..., None]))
+        return self.reader(last_turn, source.states, memory), source
+
+
+class Drmn(Generator[Encoded]):
+    def __init__(self, sizes: Sizes, settings: ModelSettings, esm: bool = True) -> None:
+        super().__init__()
+        embedding, hidden = settings.embedding, settings.hidden
+        self.word_dropout = settings.word_dropout
+        self.dropout = nn.Dropout(settings.dropout)
+        self.words = nn.Embedding(sizes.tokens, embedding)
+        nn.init.normal_(self.words.weight, std=embedding**-0.5)
+        self.roles = nn.Embedding(sizes.roles, settings.role_embedding)
+        self.utterance_layer = Level(embedding + settings.role_embedding, hidden)
+        self.conversation_layer = ConversationEncoder(hidden)
+        self.profile_pool = AttentionPool(hidden)
+        self.memory = SharedMemory(hidden) if esm else None
+        self.bridge = nn.Linear(hidden, 4 * hidden)
+        self.decoder = RaggedLSTM(embedding + hidden, 2 * hidden)
+        self.pointer = PointerGenerator(2 * hidden, hidden, embedding, sizes.writable, 2 + esm, settings.dropout)
+
+    def encode(self, batch: Batch) -> tuple[Encoded, Cache]:
+        spoken, context, profile = batch.utterances, batch.context, batch.profile
+        inputs = torch.cat([self._embed(spoken.words), self.roles(spoken.roles)], dim=1)
+        words, utterances = self.utterance_layer(inputs, spoken.lengths)  # Eq. 1-3
+        utterances = self.dropout(utterances)
+        turns, summary = self.conversation_layer(utterances, context)  # Eq. 4-6, and X
+        fields = take(utterances, profile.utterances)
+        summary = summary + self.profile_pool(fields[profile.present], profile.present.sum(1))
+        sources = [Source.of(context, words, turns), Source.of(profile, words, fields)]
+        if self.memory:
+            last_turn = take(utterances, context.utterances[context.places == 1])
+            remembered, source = self.memory(last_turn, words, batch.memory)  # Eq. 7-11
+            summary = summary + remembered
+            sources.append(source)
+        summary = self.dropout(summary)
+        hidden, cell = self.bridge(summary).float().chunk(2, dim=1)
+        cache = {"hidden": hidden.tanh(), "cell": cell, "last": batch.reply.new_full((len(batch),), END)}
+        return Encoded(summary, sources, batch.readings), cache
+
+    def decode(self, encoded: Encoded, ids: Tensor, live: Tensor, cache: Cache) -> tuple[Prediction, Cache]:
+        owners = live.nonzero()[:, 0]
+        lengths = live.sum(2)[live[..., 0]]
+        summary = take(encoded.summary, owners)
+        inputs = torch.cat([self._embed(encoded.readings[owners, ids]), summary], dim=1)
+        states, (hidden, cell) = self.decoder(inputs, lengths, (cache["hidden"][None], cache["cell"][None]))
+        ends = lengths.cumsum(0)
+        earlier = ids.roll(1).index_copy_(0, ends - lengths, cache["last"])
+        written = torch.stack([earlier, ids], dim=1)
+        prediction = self.pointer(
+            self.dropout(states), summary, written, live.flatten(1), encoded.sources, self.words.weight
+        )  # Eq. 12-14
+        return prediction, {"hidden": hidden[0], "cell": cell[0], "last": ids[ends - 1]}
+
+    def _embed(self, rows: Tensor) -> Tensor:
+        if self.training:  # teaches it to read, and so to copy, words that it has never seen
+            rows = rows.masked_fill(torch.rand(rows.shape, device=rows.device) < self.word_dropout, UNKNOWN)
+        return self.dropout(self.words(rows) * self.words.embedding_dim**0.5)

@@ -1,0 +1,133 @@
+"""Replacing values by placeholders, the same way for a past conversation and for a query."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from replykit.conversations.schema import Conversation, Query, Turn
+from replykit.privacy.chat import Chat, Context, Utterance
+from replykit.privacy.detectors import END, START, field_kind, find_values
+from replykit.privacy.placeholders import blank, numbered
+from replykit.privacy.settings import PrivacySettings
+from replykit.text.words import CJK, words
+
+_NOT_VALUES = {"", "none", "null", "na", "unknown", "guest", "visitor", "customer", "true", "false"}
+_TITLES = {"mr", "mrs", "ms", "miss", "dr", "prof", "the"}
+_MAX_CHARACTERS = 8000
+_HAS_CJK = re.compile(f"[{CJK}]")
+
+
+def redact_conversation(conversation: Conversation, settings: PrivacySettings) -> Chat:
+    known = list(conversation.profiles())
+    # A name that only a later profile gives is still a name in the first turn.
+    redactor = _Redactor(known, settings)
+    turns: list[Utterance] = []
+    profiles: dict[int, dict[str, str]] = {}
+    current: dict[str, str] = {}
+    for turn, profile in zip(conversation.turns, known, strict=True):
+        if profile != current:
+            current = profile
+            profiles[len(turns)] = redactor.profile(profile)
+        turns += redactor.turns([turn])
+    fingerprint = _digest("\n".join(" ".join([role, *words(blank(text))]) for role, text in turns))
+    customer = _digest(conversation.customer_id) if conversation.customer_id else fingerprint
+    return Chat(_digest(conversation.id), customer, fingerprint, tuple(turns), profiles)
+
+
+def redact_query(query: Query, settings: PrivacySettings) -> tuple[Context, dict[str, str]]:
+    """The query's context, and the value behind each of its placeholders."""
+    profile = query.current_profile()
+    redactor = _Redactor([profile], settings)
+    fields = redactor.profile(profile)
+    return Context(tuple(redactor.turns(query.turns)), fields), redactor.values
+
+
+def chat_id(query: Query) -> str | None:
+    """The id that this query's chat has in a memory, if it is in one."""
+    return None if query.conversation_id is None else _digest(query.conversation_id)
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+def _clean(text: str) -> str:
+    if len(text) > _MAX_CHARACTERS:
+        text = f"{text[: _MAX_CHARACTERS // 2]} … {text[-_MAX_CHARACTERS // 2 :]}"
+    # Blanking keeps a typed `{email#1}` from passing for one of ours.
+    return blank(" ".join(unicodedata.normalize("NFC", text).split()))
+
+
+def _identity(value: str) -> str:
+    """The same for `(205) 113-1051` and `2051131051`, and not for `$1.50` and `$150`."""
+    return re.sub(r"[\s()-]", "", value.casefold())
+
+
+def _field_values(key: str, value: str) -> list[tuple[str, str]]:
+    """The values that a profile field holds by virtue of its name, with their kinds."""
+    kind = field_kind(key)
+    if kind is None or "".join(words(value)) in _NOT_VALUES:
+        return []
+    parts = [part for part in re.findall(r"[^\s,.]{2,}", value) if part.lower() not in _TITLES]
+    if kind != "name" or parts == [value]:
+        return [(value, kind)]
+    if "," in value:
+        parts.reverse()
+    kinds = ["last_name" if at or len(parts) == 1 else "first_name" for at in range(len(parts))]
+    return [(value, kind), *zip(parts, kinds, strict=True)]
+
+
+@lru_cache(maxsize=256)
+def _any_of(phrases: frozenset[str]) -> re.Pattern[str]:
+    def pattern(phrase: str) -> str:
+        if _HAS_CJK.search(phrase):
+            return re.escape(phrase)
+        if phrase.isalpha():  # Will is a name, and will is not.
+            return f"{START}(?:{phrase}|{phrase.title()}|{phrase.upper()}){END}"
+        return f"{START}(?i:{re.escape(phrase)}){END}"
+
+    return re.compile("|".join(map(pattern, sorted(phrases, key=lambda p: (-len(p), p)))) or "(?!)")
+
+
+class _Redactor:
+    """Numbers the values of one chat, so that every mention of a value gets the same placeholder."""
+
+    def __init__(self, profiles: Iterable[Mapping[str, str]], settings: PrivacySettings) -> None:
+        self.values: dict[str, str] = {}
+        self._placeholders: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+        self._allowed = {_identity(value) for value in settings.allow}
+        fields = dict.fromkeys(item for profile in profiles for item in profile.items())
+        declared = [pair for key, value in fields for pair in _field_values(key, _clean(value))]
+        self._declared = {_identity(value): (value, kind) for value, kind in reversed(declared)}
+        self._mention = _any_of(frozenset(value for value, _ in declared if len(value) > 1))
+
+    def profile(self, profile: Mapping[str, str]) -> dict[str, str]:
+        return {_clean(key): self._text(value) for key, value in sorted(profile.items())}
+
+    def turns(self, turns: Iterable[Turn]) -> list[Utterance]:
+        return [Utterance(turn.role, text) for turn in turns if (text := self._text(turn.text))]
+
+    def _text(self, text: str) -> str:
+        text = _clean(text)
+        mentions = [(*match.span(), "name") for match in self._mention.finditer(text)]
+        pieces, done = [], 0
+        for start, end, kind in sorted(find_values(text) + mentions, key=lambda span: (span[0], -span[1])):
+            if start >= done:
+                pieces += [text[done:start], self._placeholder(text[start:end], kind)]
+            done = max(done, end)
+        return "".join(pieces) + text[done:]
+
+    def _placeholder(self, value: str, kind: str) -> str:
+        identity = _identity(value)
+        if identity in self._allowed:
+            return value
+        if identity not in self._placeholders:
+            value, kind = self._declared.get(identity, (value, kind))
+            self._counts[kind] += 1
+            self._placeholders[identity] = numbered(kind, self._counts[kind])
+            self.values[self._placeholders[identity]] = value
+        return self._placeholders[identity]

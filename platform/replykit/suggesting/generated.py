@@ -1,0 +1,70 @@
+"""Replies written by a trained generator."""
+
+from collections.abc import Sequence
+from typing import Any
+from zlib import crc32
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from replykit.catalog import model_kind
+from replykit.decoding.search import Cache, Hypothesis, Step, beam_search, sample
+from replykit.features.batch import UNKNOWN, Batch
+from replykit.features.example import Example, recall
+from replykit.features.featurizer import Featurizer
+from replykit.models.base import Generator
+from replykit.registry.bundle import WEIGHTS, Bundle
+from replykit.retrieval.bm25 import Bm25
+from replykit.retrieval.retriever import Lookup
+from replykit.suggesting.proposer import Proposal
+from replykit.training.hardware import best_device
+
+
+class Generated:
+    source = "generated"
+
+    def __init__(self, bundle: Bundle) -> None:
+        kind = model_kind(bundle.model)
+        self._settings = bundle.settings
+        self._device = best_device()
+        self._featurizer = Featurizer.load(bundle.folder)
+        self._retriever = Bm25.load(bundle.folder) if kind.retrieves else None
+        self._network = kind.build_network(self._featurizer.vocabulary, bundle.settings.model)
+        self._network.load_state_dict(load_file(bundle.folder / WEIGHTS))
+        self._network.to(self._device).eval()
+
+    def propose(self, lookups: Sequence[Lookup]) -> list[list[Proposal]]:
+        memories = recall(self._retriever, lookups, self._settings.memory) if self._retriever else [()] * len(lookups)
+        examples = [Example(lookup.context, memory) for lookup, memory in zip(lookups, memories, strict=True)]
+        features = self._featurizer.features(examples)
+        seeds = [crc32(" ".join(lookup.context.texts()).encode()) for lookup in lookups]
+        found = self._search(features.batch.to(self._device), seeds)
+        pools = []
+        for example, copyable, replies in zip(examples, features.copyable, found, strict=True):
+            texts = self._featurizer.write((reply.ids for reply in replies), example, copyable)
+            pools.append(list(map(_proposal, texts, replies)))
+        return pools
+
+    @torch.inference_mode()
+    def _search(self, batch: Batch, seeds: list[int]) -> list[list[Hypothesis]]:
+        settings, max_words = self._settings.decoding, self._settings.features.reply_words
+        step, start = stepper(self._network, batch)
+        if settings.method == "beam":
+            return beam_search(step, start, settings.beams, max_words)
+        return sample(step, start, seeds, settings.samples, settings.temperature, max_words)
+
+
+def stepper(network: Generator[Any], batch: Batch) -> tuple[Step, Cache]:
+    """A generator as search knows it."""
+    encoded, start = network.encode(batch)
+
+    def step(ids: Tensor, live: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        prediction, cache = network.decode(encoded, ids, live[..., None], cache)
+        return prediction.distribution(batch.readings.shape[1]), cache
+
+    return step, start
+
+
+def _proposal(text: str, reply: Hypothesis) -> Proposal:
+    return Proposal(text, reply.probability, whole=reply.finished and UNKNOWN not in reply.ids)

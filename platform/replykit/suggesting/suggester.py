@@ -1,0 +1,67 @@
+"""The suggester seam. Evaluation, the command line, Python callers and the endpoint all answer through it."""
+
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import ValidationError
+
+from replykit.catalog import model_kind
+from replykit.conversations.schema import Answer, Query, Suggestion
+from replykit.decoding.choice import Candidate, choose
+from replykit.errors import ReplykitError
+from replykit.privacy.chat import Context
+from replykit.privacy.lexicon import Lexicon, own_units
+from replykit.privacy.placeholders import fill
+from replykit.privacy.redaction import chat_id, redact_query
+from replykit.registry.bundle import Bundle
+from replykit.retrieval.retriever import Lookup
+from replykit.suggesting.proposer import Proposal, Proposer
+from replykit.training.batching import chunks
+from replykit.validation import explain
+
+BATCH = 16
+
+
+class Suggester:
+    """One version of one model. It keeps nothing of a query that another's answer could depend on."""
+
+    def __init__(self, bundle: Bundle, version: str = "") -> None:
+        self.bundle = bundle
+        self.version = version
+        self._lexicon = Lexicon.load(bundle.folder)
+        self._proposer: Proposer = resolve_name(model_kind(bundle.model).proposer)(bundle)
+
+    def suggest(self, query: Query | Mapping[str, Any]) -> Answer:
+        return next(self.suggest_all([query]))
+
+    def suggest_all(self, queries: Iterable[Query | Mapping[str, Any]]) -> Iterator[Answer]:
+        """The same answers as `suggest` gives, in order, and several times sooner."""
+        for batch in chunks(map(_checked, queries), BATCH):
+            yield from self._answers(batch)
+
+    def _answers(self, queries: Sequence[Query]) -> Iterator[Answer]:
+        redacted = [redact_query(query, self.bundle.settings.privacy) for query in queries]
+        lookups = [Lookup(context, chat_id(query)) for query, (context, _) in zip(queries, redacted, strict=True)]
+        for query, (context, values), pool in zip(queries, redacted, self._proposer.propose(lookups), strict=True):
+            picks = choose(self._candidates(pool, context, values), query.k)
+            suggestions = [
+                Suggestion(text=text, score=round(score, 3), source=self._proposer.source) for text, score in picks
+            ]
+            yield Answer(id=uuid.uuid4().hex, model=self.bundle.model, version=self.version, suggestions=suggestions)
+
+    def _candidates(self, pool: list[Proposal], context: Context, values: dict[str, str]) -> list[Candidate]:
+        own = own_units(context)
+        candidates = []
+        for text, probability, whole in pool:
+            shown = self._lexicon.screen(text, own) if whole else None
+            candidates.append(Candidate(fill(text, values), probability, shown and fill(shown, values)))
+        return candidates
+
+
+def _checked(query: Query | Mapping[str, Any]) -> Query:
+    try:
+        return Query.model_validate(query)
+    except ValidationError as error:
+        raise ReplykitError(f"Bad query: {explain(error)}.") from None

@@ -1,0 +1,19 @@
+"""How a network is trained."""
+
+from dataclasses import dataclass
+
+from replykit.bounds import bounded
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    epochs: int | None = bounded(None, ge=1)
+    patience: int = bounded(2, ge=1)
+    batch_size: int = bounded(32, ge=1)
+    learning_rate: float = bounded(2e-3, gt=0)
+    weight_decay: float = bounded(0.05, ge=0)
+    seed: int = bounded(0, ge=0, lt=2**31)
+
+    def epochs_for(self, replies: int) -> int:
+        """Unless set, enough to see about 160,000 replies: a small corpus needs more passes than a large one."""
+        return self.epochs or min(max(round(160_000 / replies), 3), 20)

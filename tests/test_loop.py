@@ -1,0 +1,59 @@
+import copy
+
+import pytest
+import torch
+
+from factories import examples_with_memory, fit_featurizer, new_network, redacted
+from replykit.conversations.sample import sample_conversations
+from replykit.errors import ReplykitError
+from replykit.training.batching import shuffled_batches
+from replykit.training.hardware import has_bf16
+from replykit.training.loop import Training
+from replykit.training.settings import TrainingSettings
+
+CHATS = redacted(sample_conversations(12))
+FEATURIZER = fit_featurizer(CHATS)
+EXAMPLES = examples_with_memory(CHATS)[:4]
+
+
+def training(**settings):
+    return Training(new_network(FEATURIZER), TrainingSettings(batch_size=8, **settings), sum(map(len, EXAMPLES)))
+
+
+def batches(epoch=0):
+    return map(FEATURIZER.batch, shuffled_batches(EXAMPLES, 8, epoch))
+
+
+def test_it_stops_when_dev_stops_improving_and_keeps_the_best(monkeypatch):
+    run, losses, weights = training(epochs=10, patience=2), iter([3.0, 2.0, 2.5, 2.1, 1.0]), []
+    monkeypatch.setattr(run, "_judge", lambda _: next(losses))
+    best = run.fit(batches, list, on_epoch=lambda _: weights.append(copy.deepcopy(run.averaged.state_dict())))
+    assert len(run.history) == 4
+    torch.testing.assert_close(best, weights[1], rtol=0, atol=0)
+
+
+def test_a_restarted_run_ends_as_an_undisturbed_one():
+    whole, states = training(epochs=3), []
+    best = whole.fit(batches, batches, on_epoch=lambda _: states.append(copy.deepcopy(whole.state_dict())))
+    restarted = training(epochs=3)
+    restarted.load_state_dict(states[0])
+    torch.testing.assert_close(restarted.fit(batches, batches), best)
+    assert whole.history[2].dev_loss < whole.history[0].dev_loss
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(ReplykitError, match="learning_rate"):
+        training(epochs=3, learning_rate=1e30).fit(batches, batches)
+
+
+def test_batches_hold_every_example_once():
+    chats = [[(chat, at) for at in range(chat % 9)] for chat in range(3000)]
+    found = list(shuffled_batches(chats, 32, seed=1))
+    assert sorted(example for batch in found for example in batch) == [example for chat in chats for example in chat]
+    assert {len(batch) for batch in found[:-1]} == {32}
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("avx2", False), ("avx512_bf16", True), ("amx_bf16", True)])
+def test_bf16_is_used_only_where_the_processor_has_it(monkeypatch, flag, expected):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {flag: True})
+    assert has_bf16(torch.device("cpu")) == expected

@@ -1,0 +1,105 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factories import conversation, query, redacted
+from replykit.conversations.schema import Conversation
+from replykit.privacy.chat import Chat
+from replykit.privacy.placeholders import fill, rebind
+from replykit.privacy.redaction import redact_query
+from replykit.privacy.settings import PrivacySettings
+
+
+def redact(*texts, allow=(), **fields):
+    context, values = redact_query(query(*texts, **fields), PrivacySettings(allow=allow))
+    return [turn.text for turn in context.turns], values
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Mail a.b+c@example.co.uk.", "Mail {email#1}."),
+        ("Call (205) 555-0151 or +44 20 7946 0958", "Call {phone#1} or {phone#2}"),
+        ("Card 4111 1111 1111 1111, thanks", "Card {card#1}, thanks"),
+        ("IBAN DE89 3704 0044 0532 0130 00", "IBAN {iban#1}"),
+        ("Order ID: 7012773008", "Order ID: {order_id#1}"),
+        ("order #112-5550123-0001", "order #{order_id#1}"),
+        ("It was $1,249.50, not 30 dollars or 12,50 €.", "It was {amount#1}, not {amount#2} or {amount#3}."),
+        ("My account is EFOG5LB2UZ, zip 59249", "My account is {number#1}, zip {number#2}"),
+        ("I live at 4909 Lincoln Ave San Lima, MI 59249 now", "I live at {address#1} now"),
+        ("我的手机13800138000谢谢", "我的手机{phone#1}谢谢"),
+        ("订单号:88123456退款99元，邮箱li@example.cn吗", "订单号:{order_id#1}退款{amount#1}，邮箱{email#1}吗"),
+    ],
+)
+def test_values_become_placeholders_and_fill_back(text, expected):
+    (found,), values = redact(text)
+    assert found == expected
+    assert fill(found, values) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["Wait 3-5 days, until 10:30am on 2026-03-02.", "Your order shipped", "size 10, 128GB", "退款[金额x]元"]
+)
+def test_ordinary_numbers_stay(text):
+    assert redact(text) == ([text], {})
+
+
+def test_a_value_has_one_placeholder_however_it_is_written():
+    texts, _ = redact("Order 55012345, phone (205) 555-0151", "So 55012345 and 2055550151?")
+    assert texts[1] == "So {order_id#1} and {phone#1}?"
+
+
+def test_names_come_from_the_profile():
+    profile = {"Customer Name": "Will Okafor", "product_name": "Blue Kettle"}
+    texts, values = redact("I am will okafor", "Hi Will, Mr Okafor, I will send the Blue Kettle.", profile=profile)
+    assert texts == ["I am {name#1}", "Hi {first_name#1}, Mr {last_name#1}, I will send the Blue Kettle."]
+    assert values["{name#1}"] == "Will Okafor"
+    assert redact("王小明您好", profile={"姓名": "王小明"})[0] == ["{name#1}您好"]
+
+
+def test_the_allow_list_keeps_the_teams_own_values():
+    assert redact("Call 800 555 0100: $5", allow=("800-555-0100",))[0] == ["Call 800 555 0100: {amount#1}"]
+
+
+def test_a_typed_placeholder_is_only_a_blank():
+    assert redact("{email#1} a@example.com")[0] == ["{email} {email#1}"]
+
+
+def test_a_value_that_the_agent_brings_up_is_a_blank():
+    (chat,) = redacted([conversation(1, "I paid $20", "You paid $20 and get $15 back")])
+    assert chat.as_said(1).text == "You paid {amount#1} and get {amount} back"
+
+
+def test_another_chats_placeholder_is_filled_only_when_one_value_can_be_meant():
+    text = "{amount#2} for {order_id#1} to {email#1}"
+    assert rebind(text, {"{amount#1}", "{order_id#1}", "{order_id#2}"}) == "{amount#1} for {order_id} to {email}"
+
+
+def test_a_later_profile_never_reaches_an_earlier_turn():
+    turns = [
+        {"role": "customer", "text": "Cancel it"},
+        {"role": "agent", "text": "One moment"},
+        {"role": "agent", "text": "Done", "profile": {"state": "cancelled"}},
+        {"role": "agent", "text": "Bye"},
+    ]
+    whole = Conversation(id="c", profile={"state": "open"}, turns=turns)
+    (chat,) = redacted([whole])
+    expected = ["open", "cancelled", "cancelled"]
+    assert [chat.context(at).profile["state"] for at in (1, 2, 3)] == expected
+    assert [asked.profile["state"] for asked, _ in whole.queries("agent")] == expected
+
+
+def test_a_stored_chat_holds_no_value_and_no_raw_id():
+    profile = {"name": "Wanda Okafor", "email": "w@example.com"}
+    (chat,) = redacted([conversation("t-77", "Wanda here", "Hi", customer_id="w@example.com", profile=profile)])
+    assert not any(secret in chat.to_json() for secret in ("Wanda", "Okafor", "example.com", "t-77"))
+    assert Chat.from_json(chat.to_json()) == chat
+
+
+@given(st.text("aB19@.$ -(+订单元", max_size=60), st.text(max_size=12))
+def test_filling_undoes_redaction_up_to_case_and_spacing(text, name):
+    def plain(text):
+        return [character for character in text.casefold() if character not in " ()-"]
+
+    found, values = redact(text, profile={"name": name})
+    assert plain(fill("".join(found), values)) == plain(text)

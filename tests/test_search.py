@@ -1,0 +1,48 @@
+import pytest
+import torch
+
+from replykit.decoding.search import beam_search, sample
+
+# The next id's chances after each id. 0 starts and ends a reply. The greedy first step, 1, leads nowhere likely.
+TABLE = torch.tensor([[0, 0.6, 0.4, 0], [0.4, 0, 0.25, 0.35], [1, 0, 0, 0], [1, 0, 0, 0]])
+CHANCES = {(2,): 0.4, (1,): 0.24, (1, 3): 0.21, (1, 2): 0.15}
+ENDLESS = torch.tensor([[0, 1.0, 0, 0]] * 4)
+
+
+def stepper(*tables):
+    def step(ids, live, cache):
+        assert live.nonzero()[:, 0].tolist() == cache["table"].tolist()
+        return torch.stack(tables)[cache["table"], ids], cache
+
+    return step, {"table": torch.arange(len(tables))}
+
+
+def as_dict(replies):
+    return {tuple(reply.ids): reply.probability for reply in replies}
+
+
+def test_beam_search_finds_what_greedy_search_misses():
+    assert as_dict(beam_search(*stepper(TABLE), 1, 9)[0]) == pytest.approx({(1,): 0.24})
+    assert as_dict(beam_search(*stepper(TABLE), 2, 9)[0]) == pytest.approx({(2,): 0.4, (1,): 0.24})
+    assert as_dict(beam_search(*stepper(TABLE), 8, 9)[0]) == pytest.approx(CHANCES)
+
+
+def test_samples_follow_the_models_chances():
+    assert as_dict(sample(*stepper(TABLE), [7], 200, 1.0, 9)[0]) == pytest.approx(CHANCES, abs=0.011)
+
+
+def test_a_low_temperature_is_greedy():
+    assert as_dict(sample(*stepper(TABLE), [7], 16, 0.001, 9)[0]) == {(1,): 1.0}
+
+
+def test_a_reply_that_never_ends_is_marked():
+    assert beam_search(*stepper(ENDLESS), 2, 3) == [[([1, 1, 1], 1.0, False)]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_batch_changes_nothing(seed):
+    tables = torch.rand(3, 4, 4, generator=torch.Generator().manual_seed(seed)).mul(3).softmax(2)
+    alone = [sample(*stepper(table), [at], 8, 0.9, 6)[0] for at, table in enumerate(tables)]
+    assert sample(*stepper(*tables), [0, 1, 2], 8, 0.9, 6) == alone
+    assert all(sum(reply.probability for reply in replies) == 1 for replies in alone)
+    assert beam_search(*stepper(*tables), 3, 6) == [beam_search(*stepper(table), 3, 6)[0] for table in tables]
