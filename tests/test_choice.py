@@ -21,9 +21,16 @@ def test_the_same_words_are_shown_once_in_their_usual_form():
 
 
 def test_a_reply_that_cannot_be_shown_still_votes():
-    hidden = Candidate("Your parcel is with Ada", 0.8, None)
+    hidden = Candidate("Your parcel is with Ada", 0.8, "")
     picks = choose([hidden, *pool({"Anything else today": 0.11, "Your parcel is with us": 0.09})], 4)
     assert [text for text, _ in picks] == ["Your parcel is with us", "Anything else today"]
+
+
+def test_a_splice_of_two_replies_wins_unless_it_is_marked_down():
+    replies = pool({"thanks for being a member": 0.48, "we value your gold membership": 0.48})
+    splice = Candidate("thanks for your gold membership", 0.04, "thanks for your gold membership")
+    assert choose([*replies, splice], 1)[0][0] == splice.text
+    assert choose([*replies, splice._replace(worth=0.4)], 1)[0][0] == replies[0].text
 
 
 @given(st.dictionaries(st.text("ab .", max_size=9), st.floats(0.01, 1), max_size=12), st.integers(1, 5))

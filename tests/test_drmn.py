@@ -9,7 +9,9 @@ import torch
 
 from factories import conversation, fit_featurizer, redacted, trained_network
 from replykit.decoding.search import beam_search
+from replykit.features.batch import UNKNOWN
 from replykit.features.example import Example, Neighbour, chat_examples
+from replykit.features.phrasebook import Phrasebook
 from replykit.privacy.chat import Context, Utterance
 from replykit.privacy.lexicon import Lexicon
 from replykit.suggesting.generated import stepper
@@ -60,7 +62,9 @@ def test_an_unseen_word_is_copied_from_the_memory_only_if_it_is_public(featurize
 
 
 def replace_lexicon(featurizer, lexicon):
-    return type(featurizer)(featurizer.settings, featurizer.vocabulary, lexicon, featurizer.typography)
+    return type(featurizer)(
+        featurizer.settings, featurizer.vocabulary, lexicon, featurizer.typography, featurizer.phrasebook
+    )
 
 
 def test_it_copies_a_word_that_it_has_never_seen():
@@ -80,3 +84,9 @@ def test_each_distinct_utterance_is_encoded_once_with_no_padding(featurizer):
     # The chat's start, the question and the two replies, each with its end mark.
     assert batch.utterances.lengths.tolist() == [1, 7, 7, 7]
     assert len(batch.utterances.words) == 22
+
+
+def test_the_phrasebook_knows_the_teams_wording_with_any_copied_word():
+    phrasebook = Phrasebook.fit([[2, 3, 4, 5], [6, 3, 7], [8, UNKNOWN, 9]], writable=10)
+    assert all(map(phrasebook.knows, [[2, 3, 4, 5], [8, 12, 9]]))
+    assert not any(map(phrasebook.knows, [[2, 3, 7], [2, 3, 4], [9, 9, 9]]))

@@ -66,7 +66,7 @@ def test_every_parameter_learns(model, bf16):
 
 
 def test_a_tiny_set_is_overfitted(model):
-    assert chances(trained_network(FEATURIZER, [EXAMPLES], model, epochs=80), EXAMPLES).mean() > 0.9
+    assert chances(trained_network(FEATURIZER, [EXAMPLES], model, epochs=150), EXAMPLES).mean() > 0.9
 
 
 @pytest.mark.parametrize("turns", [(), (Utterance("stranger", "word " * 2000),) * 300], ids=["empty", "long"])

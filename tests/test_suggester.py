@@ -57,8 +57,8 @@ def test_one_customers_details_never_reach_another(tmp_path, model):
     told = "I have sent {4} for order {3} to {0} {1} at {2} with PIN {5} as you asked me to do".format(*secrets)
     theirs = [conversation(f"z{n}", f"Status {n}?", told, "谁", "欧阳您好", customer_id="z") for n in range(20)]
     usual = "I have sent it for order one to you at home with PIN two as you asked me to do"
-    others = [conversation(n, f"Question {n}", usual, "在吗", "您好") for n in range(20)]
-    suggester = Suggester(make_bundle(tmp_path / "bundle", theirs + others, model, epochs=12))
+    others = [conversation(n, f"Status {n}?", usual, "谁", "您好") for n in range(20)]
+    suggester = Suggester(make_bundle(tmp_path / "bundle", theirs + others, model, epochs=30))
     asked = [query("Status 3?", k=16), query("Status 3?", usual, "谁", k=16)]
     shown = " ".join(text for answer in suggester.suggest_all(asked) for text in texts(answer))
     assert "I have sent" in shown

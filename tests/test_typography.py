@@ -34,7 +34,7 @@ def test_a_new_sentence_gets_the_usual_case_and_spacing():
 
 def test_copied_words_keep_the_chats_own_spelling():
     written = rewrite(fit(REPLIES), "it is at the new box , mcallister", ["The New Box"], ["I am McAllister"])
-    assert written == "It is at the New Box, McAllister"
+    assert written == "It is at The New Box, McAllister"
 
 
 def test_a_team_that_writes_in_lower_case_is_followed():

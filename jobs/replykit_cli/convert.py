@@ -3,9 +3,9 @@
 import argparse
 import sys
 
-from replykit.conversations.sources import locate
 from replykit.errors import ReplykitError
 from replykit.readers.report import Report
+from replykit.readers.sources import locate
 from replykit_cli.read_options import read_options
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from replykit.errors import ReplykitError
+from replykit_cli.read_options import add_read_options
 
 _INTERRUPTED = 130
 
@@ -49,12 +50,17 @@ def _parser(data_needed: bool = True) -> argparse.ArgumentParser:
 
     command("demo", "train on a synthetic sample and show suggestions", workspace="~/.replykit/demo")
 
+    convert = command("convert", "write help-desk exports as conversations, to standard output", workspace="")
+    convert.add_argument("files", metavar="FILE", nargs="+", help="a file, folder or glob")
+    add_read_options(convert)
+
     train = command("train", "train, score and register a model")
     train.add_argument("data", metavar="DATA", nargs=None if data_needed else "?", help="a file, folder or glob")
     train.add_argument("--model", metavar="NAME", default="drmn", help="drmn (default), drmn-no-esm, nearest, frequent")
     train.add_argument("--reply-role", metavar="ROLE", default="agent", help="whose replies to learn (default: agent)")
     train.add_argument("--recipe", metavar="FILE", help="a YAML file of settings")
     train.add_argument("--set", metavar="KEY=VALUE", action="append", default=[], help="change one setting")
+    add_read_options(train)
 
     suggest = command("suggest", "answer JSON Lines queries from standard input")
     suggest.add_argument("--model", metavar="NAME", help="for queries that name none (default: the champion)")

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from replykit.workspace import Workspace
+from replykit_cli.read_options import read_options
 from replykit_cli.terminal import Terminal
 from replykit_jobs import Trained, train
 from replykit_jobs.recipes import parse_assignments
@@ -19,6 +20,7 @@ def run(args: Namespace) -> None:
             recipe=args.recipe,
             settings=parse_assignments(args.set),
             workspace=args.workspace,
+            read_options=read_options(args),
             reporter=terminal,
         )
     show(trained, args.workspace)

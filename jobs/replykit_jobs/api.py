@@ -7,6 +7,8 @@ from typing import Any
 
 from replykit.catalog import model_kind
 from replykit.errors import ReplykitError
+from replykit.readers.options import ReadOptions
+from replykit.readers.report import Report
 from replykit.registry.versions import Versions
 from replykit.workspace import Workspace
 from replykit_jobs.corpus import Corpus, write_sample
@@ -23,6 +25,7 @@ def train(
     recipe: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     workspace: str | Path | None = None,
+    read_options: ReadOptions | None = None,
     reporter: Reporter | None = None,
 ) -> Trained:
     """Train, score and register a model. With no `data`, it learns from the synthetic sample."""
@@ -36,7 +39,9 @@ def train(
     if data is None:
         reporter.say("Using the built-in synthetic sample.")
     reporter.begin("Checking the data")
-    corpus = Corpus.check(write_sample(place) if data is None else data, role)
+    report = Report()
+    corpus = Corpus.check(write_sample(place) if data is None else data, role, read_options or ReadOptions(), report)
+    reporter.say(str(report))
 
     from replykit_jobs.pipeline import Pipeline  # Ray and MLflow take seconds, which bad input should not wait
 

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from replykit.conversations.sample import sample_conversations
 from replykit.conversations.schema import Conversation
-from replykit.conversations.sources import Source, locate
 from replykit.errors import ReplykitError
+from replykit.readers.options import ReadOptions
+from replykit.readers.report import Report
+from replykit.readers.sources import Source, locate
 from replykit.registry.bundle import file_digest
 from replykit.text.words import words
 from replykit.workspace import Workspace
@@ -21,12 +23,12 @@ class Corpus:
     key: str  # depends on what the files hold, not on where they are
 
     @classmethod
-    def check(cls, data: str | Path, role: str) -> "Corpus":
-        sources = locate(data)
+    def check(cls, data: str | Path, role: str, options: ReadOptions, report: Report) -> "Corpus":
+        sources = locate(data, options)
         roles: Counter[str] = Counter()
         for source in sources:
             chats = 0
-            for conversation in source.conversations():
+            for conversation in source.conversations(report):
                 chats += 1
                 if source.split in (None, "train"):
                     roles.update(turn.role for turn in conversation.turns if roles[turn.role] or words(turn.text))
@@ -38,7 +40,7 @@ class Corpus:
                 f"{data}: no turn to learn from has the role {role!r}. The roles there are: {found}. "
                 "Choose one with --reply-role."
             )
-        return cls(sources, digest(*((file_digest(source.path), source.split) for source in sources)))
+        return cls(sources, digest(options, *((file_digest(source.path), source.split) for source in sources)))
 
     def pick(self, places: Iterable[tuple[int, int]]) -> list[Conversation]:
         """Conversations as they came in, each by the number of its file and its own number there."""

@@ -12,8 +12,8 @@ from filelock import Timeout
 
 from replykit.catalog import model_kind
 from replykit.conversations.schema import Conversation
-from replykit.conversations.sources import SPLITS
 from replykit.errors import ReplykitError
+from replykit.readers.sources import SPLITS
 from replykit.registry.bundle import Bundle
 from replykit.registry.tracking import Tracker
 from replykit.registry.versions import Version, Versions

@@ -38,6 +38,6 @@ def retrieve(prepared: Path, index: Path, role: str, settings: MemorySettings, f
         compute=ray.data.ActorPoolStrategy(size=actors),
         batch_size=_CHATS_PER_CALL,
         num_cpus=1,
-        max_restarts=0,  # Ray warns that it could not restart them
+        max_restarts=0,  # or Ray warns that it could not restart them
     )
     write_shards(found.materialize(), folder)

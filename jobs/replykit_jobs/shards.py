@@ -19,6 +19,7 @@ def configure_ray_data() -> None:
     context.print_on_execution_start = False
     context.execution_options.preserve_order = True  # the same data and seed then give the same model
     warnings.filterwarnings("ignore", module=r"ray\.")
+    warnings.filterwarnings("ignore", message="`ray_remote_args` is deprecated")
     for name in ("ray.data", "ray.train"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
 

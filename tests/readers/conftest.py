@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from replykit.conversations.sources import locate
 from replykit.errors import ReplykitError
 from replykit.readers.options import ReadOptions
 from replykit.readers.report import Report
+from replykit.readers.sources import locate
 
 
 class Desk:

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from replykit.conversations.sources import locate
 from replykit.errors import ReplykitError
 from replykit.readers.options import ReadOptions
+from replykit.readers.sources import locate
 from replykit_cli import convert
 from replykit_cli.read_options import add_read_options
 
@@ -56,5 +56,5 @@ def test_a_folder_keeps_its_splits_and_the_options(tmp_path):
 
 def test_importing_sources_loads_no_heavy_library():
     heavy = "{'pandas', 'pyarrow', 'openpyxl', 'lxml', 'numpy'}"
-    program = f"import sys, replykit.conversations.sources; print({heavy} & set(sys.modules))"
+    program = f"import sys, replykit.readers.sources; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

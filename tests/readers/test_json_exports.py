@@ -67,16 +67,12 @@ def test_a_messages_list_with_details(desk):
 
 def test_abcd(desk):
     turns = [["agent", "Hi!"], ["action", "Account pulled up."]]
-    splits = {
-        name: [{"convo_id": n, "original": turns, "scenario": {}}] for n, name in enumerate(["train", "dev"])
-    }
+    splits = {name: [{"convo_id": n, "original": turns, "scenario": {}}] for n, name in enumerate(["train", "dev"])}
     expected = {key: ["agent: Hi!", "system: Account pulled up."] for key in "01"}
     assert desk.said("abcd.json", splits) == expected
 
 
-@pytest.mark.parametrize(
-    "header", ["", "session_id\tuser_id\twaiter_send\tis_transfer\tis_repeat\tsku\tcontent\n"]
-)
+@pytest.mark.parametrize("header", ["", "session_id\tuser_id\twaiter_send\tis_transfer\tis_repeat\tsku\tcontent\n"])
 def test_jddc(desk, header):
     rows = 's1\tUSERID_1\t0\t0\t0\tnan\t"你好\ns1\tUSERID_1\t1\t0\t0\t\t在的\t亲\n'
     assert desk.said("chat.txt", header + rows) == {"s1": ['customer: "你好', "agent: 在的\t亲"]}

@@ -20,9 +20,7 @@ def export(*times):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(
-    st.datetimes(datetime(2001, 1, 1), datetime(2060, 1, 1), timezones=st.just(UTC)), st.sampled_from(FORMS)
-)
+@given(st.datetimes(datetime(2001, 1, 1), datetime(2060, 1, 1), timezones=st.just(UTC)), st.sampled_from(FORMS))
 def test_a_written_time_is_read_back(desk, moment, form):
     times = [moment.replace(microsecond=0), datetime(2026, 5, 20, tzinfo=UTC)]
     chats = desk.read("times.csv", export(*(time.strftime(form) for time in times)))
@@ -53,8 +51,6 @@ def test_both_orders_in_one_file_are_refused(desk):
     assert refusal == ", line 3: this date is month-first, but the one on line 2 is day-first."
 
 
-@pytest.mark.parametrize(
-    "text", ["09:00", "March 2", "46083.375", "2 Mar 2026 09:00 CST", "SECRET", "2026-02-30"]
-)
+@pytest.mark.parametrize("text", ["09:00", "March 2", "46083.375", "2 Mar 2026 09:00 CST", "SECRET", "2026-02-30"])
 def test_an_incomplete_time_is_refused(desk, text):
     assert desk.refusal("times.csv", export(text)).startswith(", line 2: the time is not")

@@ -54,9 +54,7 @@ FORMS = {
     "big-endian.csv": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "old-mac.csv": CLEAN.replace("\n", "\r"),
     "title.csv": 'sep=,\nChats, "May\n\n' + CLEAN + ",,,,,\n  \n",
-    "words.csv": table(
-        [["Chat ID ", "sentAt", "SENDER TYPE", "Message", "Customer-Id", "Membership"], *ROWS]
-    ),
+    "words.csv": table([["Chat ID ", "sentAt", "SENDER TYPE", "Message", "Customer-Id", "Membership"], *ROWS]),
     "index.csv": table([["", *HEADER, ""], *([index, *row, ""] for index, row in enumerate(ROWS))]),
     "filled-down.csv": table([[*HEADER, "n"], *([*row, 1] for row in [*ROWS, [""] * 6])]),
     "joined.csv": table([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
@@ -92,9 +90,7 @@ def test_each_saved_form_gives_the_same_chats(desk, name):
     chance=st.randoms(),
 )
 def test_shuffled_rows_come_back_in_order_without_notes(desk, texts, separator, encoding, chance):
-    rows = [
-        [index % 3, 1772442000 + index, "agent", text, index % 4 != 3] for index, text in enumerate(texts)
-    ]
+    rows = [[index % 3, 1772442000 + index, "agent", text, index % 4 != 3] for index, text in enumerate(texts)]
     expected = {}
     for chat, _, _, text, public in rows:
         if public:

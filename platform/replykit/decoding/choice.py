@@ -10,7 +10,6 @@ from rapidfuzz.process import cdist
 from replykit.text.words import words
 
 _LUCK = 0.9
-_SCREENED_WORTH = 0.7
 
 
 class Candidate(NamedTuple):
@@ -18,7 +17,8 @@ class Candidate(NamedTuple):
 
     text: str
     probability: float
-    shown: str | None
+    shown: str  # the text less what is private; empty if that leaves no reply
+    worth: float = 1.0  # the share of its saving that counts, if it may read badly; at 0 it is never shown
 
 
 def choose(pool: Sequence[Candidate], k: int) -> list[tuple[str, float]]:
@@ -33,12 +33,14 @@ def choose(pool: Sequence[Candidate], k: int) -> list[tuple[str, float]]:
 
     said: dict[str, float] = {}
     forms: dict[str, dict[str, float]] = {}  # replies with the same words differ in case and punctuation
-    for text, probability, shown in pool:
+    worths: dict[str, float] = {}
+    for text, probability, shown, worth in pool:
         spelled = spell(text)
         said[spelled] = said.get(spelled, 0) + probability
-        if shown and (spelled := spelled if shown == text else spell(shown)):
+        if worth and (spelled := spelled if shown == text else spell(shown)):
             chances = forms.setdefault(spelled, {})
-            chances[shown] = chances.get(shown, 0) + probability
+            chances[shown] = chances.get(shown, 0) + probability * worth
+            worths[spelled] = max(worths.get(spelled, 0), worth)
     if not forms:
         return []
     chance = np.array(list(said.values()))
@@ -48,15 +50,15 @@ def choose(pool: Sequence[Candidate], k: int) -> list[tuple[str, float]]:
     # Every reply is in the pool by one draw of luck, which is hardly a vote for itself.
     votes = chance - _LUCK * min(candidate.probability for candidate in pool) * (edits == 0)
     savings = np.maximum(lengths - edits, 0) * votes
-    worth = np.array([1.0 if spelled in said else _SCREENED_WORTH for spelled in forms])
+    left = np.array(list(worths.values()))
 
     texts = [max(chances, key=chances.__getitem__) for chances in forms.values()]
     picks = []
     saved = np.zeros(len(said))
     for _ in range(min(k, len(texts))):
         gains = np.maximum(savings - saved, 0).sum(axis=1)
-        best = int(np.where(worth > 0, gains * worth, -1).argmax())
+        best = int(np.where(left > 0, gains * left, -1).argmax())
         picks.append((texts[best], float(close[best])))
         saved = np.maximum(saved, savings[best])
-        worth[best] = 0
+        left[best] = 0
     return picks

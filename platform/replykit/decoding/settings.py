@@ -10,6 +10,6 @@ from replykit.bounds import bounded
 class DecodingSettings:
     method: Literal["sample", "beam"] = "sample"
     samples: int = bounded(64, ge=1, le=1024)
-    temperature: float = bounded(0.9, gt=0)
+    temperature: float = bounded(0.8, gt=0)
     beams: int = bounded(4, ge=1, le=64)
     neighbours: int = bounded(50, ge=1, le=1024)

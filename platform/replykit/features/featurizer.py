@@ -1,7 +1,7 @@
 """The featurizer seam: the only way from text to a `Batch`, and from ids back to text."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import chain
@@ -13,6 +13,7 @@ import torch
 
 from replykit.features.batch import END, PLACES, UNKNOWN, Batch, Section, Utterances
 from replykit.features.example import Example
+from replykit.features.phrasebook import Phrasebook
 from replykit.features.settings import FeatureSettings
 from replykit.features.vocabulary import OTHER_ROLE, PROFILE_ROLE, Vocabulary, field_text
 from replykit.privacy.chat import Chat
@@ -50,12 +51,18 @@ class Features:
 
 class Featurizer:
     def __init__(
-        self, settings: FeatureSettings, vocabulary: Vocabulary, lexicon: Lexicon, typography: Typography
+        self,
+        settings: FeatureSettings,
+        vocabulary: Vocabulary,
+        lexicon: Lexicon,
+        typography: Typography,
+        phrasebook: Phrasebook,
     ) -> None:
         self.settings = settings
         self.vocabulary = vocabulary
         self.lexicon = lexicon
         self.typography = typography
+        self.phrasebook = phrasebook
         self._encoded = lru_cache(maxsize=1 << 15)(self._encode)
 
     @classmethod
@@ -69,13 +76,19 @@ class Featurizer:
     ) -> "Featurizer":
         """`chats` streams the training split, anew at each call."""
         vocabulary = Vocabulary.fit(chats(), role, lexicon, min_customers, settings.vocabulary)
-        replies = (blank(turn.text) for chat in chats() for turn in chat.turns if turn.role == role)
-        return cls(settings, vocabulary, lexicon, Typography.fit(replies, set(vocabulary.tokens)))
+
+        def replies() -> Iterator[str]:
+            return (chat.as_said(at).text for chat in chats() for at in chat.reply_positions(role))
+
+        typography = Typography.fit(map(blank, replies()), set(vocabulary.tokens))
+        written = ([vocabulary.writing(token) or UNKNOWN for token in tokenize(reply)] for reply in replies())
+        return cls(settings, vocabulary, lexicon, typography, Phrasebook.fit(written, vocabulary.writable))
 
     def save(self, folder: Path) -> None:
         parts = {name: asdict(getattr(self, name)) for name in ("settings", "vocabulary", "typography")}
         (folder / _FILE).write_text(json.dumps(parts, ensure_ascii=False), "utf-8")
         self.lexicon.save(folder)
+        self.phrasebook.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Featurizer":
@@ -86,6 +99,7 @@ class Featurizer:
             Vocabulary(tuple(saved["tokens"]), saved["writable"], tuple(saved["roles"])),
             Lexicon.load(folder),
             Typography(**parts["typography"]),
+            Phrasebook.load(folder, saved["writable"]),
         )
 
     def batch(self, examples: Sequence[Example]) -> Batch:

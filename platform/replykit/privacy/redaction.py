@@ -40,7 +40,7 @@ def redact_conversation(conversation: Conversation, settings: PrivacySettings) -
 def redact_query(query: Query, settings: PrivacySettings) -> tuple[Context, dict[str, str]]:
     """The query's context, and the value behind each of its placeholders."""
     profile = query.current_profile()
-    redactor = _Redactor([profile], settings)
+    redactor = _Redactor([profile, *(turn.profile or {} for turn in query.turns)], settings)
     fields = redactor.profile(profile)
     return Context(tuple(redactor.turns(query.turns)), fields), redactor.values
 
@@ -106,10 +106,15 @@ class _Redactor:
         self._mention = _any_of(frozenset(value for value, _ in declared if len(value) > 1))
 
     def profile(self, profile: Mapping[str, str]) -> dict[str, str]:
-        return {_clean(key): self._text(value) for key, value in sorted(profile.items())}
+        return {_clean(key): self._field(key, value) for key, value in sorted(profile.items())}
 
     def turns(self, turns: Iterable[Turn]) -> list[Utterance]:
         return [Utterance(turn.role, text) for turn in turns if (text := self._text(turn.text))]
+
+    def _field(self, key: str, value: str) -> str:
+        """A full name is followed by its parts, so that a reply can copy the first name alone."""
+        parts = _field_values(key, _clean(value))[1:]
+        return " ".join([self._text(value), *(self._placeholder(*part) for part in parts)])
 
     def _text(self, text: str) -> str:
         text = _clean(text)

@@ -41,9 +41,7 @@ def read(path: Path, reading: Reading) -> Iterator[Message]:
     return jddc.messages(rows, separator) if is_jddc else reading.table(rows)
 
 
-def _rows(
-    lines: Iterator[str], skipped: int, separator: str, literal_quotes: bool
-) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Iterator[str], skipped: int, separator: str, literal_quotes: bool) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     reader = csv.reader(
         lines,

@@ -51,9 +51,7 @@ class Layout:
         if date and len(time) <= len("12:00:00.000000") and (not time or ":" in time[:3]):
             time = f"{date.removesuffix(' 00:00:00')} {time}".rstrip()
         profile = {name: cells[index] for name, index in self._profile if cells[index]}
-        return Message(
-            line, chat, role, text, dropped, time, id, order, customer, sender, issue, profile, self._html
-        )
+        return Message(line, chat, role, text, dropped, time, id, order, customer, sender, issue, profile, self._html)
 
     def _judge(self, signs: tuple[str, ...]) -> tuple[str, str]:
         name, *values, _ = signs

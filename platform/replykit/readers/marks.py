@@ -15,9 +15,7 @@ _HIDDEN_WORDS = name_keys("private internal note notes whisper hidden agents 备
 _FILLER = name_keys("is was comment message msg reply part flag to for only from by content attributes meta")
 _FIELDS = {
     "public": name_keys("public visible visible_customer customer_visible visibility 公开 是否公开"),
-    "private": name_keys(
-        "private internal hidden confidential whisper privacy private_note internal_note 内部"
-    ),
+    "private": name_keys("private internal hidden confidential whisper privacy private_note internal_note 内部"),
     "deleted": name_keys("deleted deleted_at deleted_on removed redacted 已删除"),
     "bot": name_keys("bot automated auto_generated sender_bot author_bot"),
     "kind": name_keys("type kind event event_type entry_type 类型 消息类型"),

@@ -20,6 +20,9 @@ from replykit.retrieval.retriever import Lookup
 from replykit.suggesting.proposer import Proposal
 from replykit.training.hardware import best_device
 
+_SURE = 0.25  # a reply this likely is no accident, even in new words
+_UNFAMILIAR_WORTH = 0.4
+
 
 class Generated:
     source = "generated"
@@ -43,8 +46,14 @@ class Generated:
         pools = []
         for example, copyable, replies in zip(examples, features.copyable, found, strict=True):
             texts = self._featurizer.write((reply.ids for reply in replies), example, copyable)
-            pools.append(list(map(_proposal, texts, replies)))
+            pools.append(list(map(self._proposal, texts, replies)))
         return pools
+
+    def _proposal(self, text: str, reply: Hypothesis) -> Proposal:
+        if not reply.finished or UNKNOWN in reply.ids:
+            return Proposal(text, reply.probability, worth=0)
+        trusted = reply.probability >= _SURE or self._featurizer.phrasebook.knows(reply.ids)
+        return Proposal(text, reply.probability, worth=1 if trusted else _UNFAMILIAR_WORTH)
 
     @torch.inference_mode()
     def _search(self, batch: Batch, seeds: list[int]) -> list[list[Hypothesis]]:
@@ -64,7 +73,3 @@ def stepper(network: Generator[Any], batch: Batch) -> tuple[Step, Cache]:
         return prediction.distribution(batch.readings.shape[1]), cache
 
     return step, start
-
-
-def _proposal(text: str, reply: Hypothesis) -> Proposal:
-    return Proposal(text, reply.probability, whole=reply.finished and UNKNOWN not in reply.ids)

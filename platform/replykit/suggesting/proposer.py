@@ -9,7 +9,7 @@ from replykit.retrieval.retriever import Lookup
 class Proposal(NamedTuple):
     text: str  # its placeholders are those of the chat at hand
     probability: float
-    whole: bool = True  # false if it was cut short, or has a word that the model could not spell
+    worth: float = 1.0  # as a `Candidate` has it
 
 
 class Proposer(Protocol):

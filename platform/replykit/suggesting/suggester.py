@@ -22,6 +22,7 @@ from replykit.training.batching import chunks
 from replykit.validation import explain
 
 BATCH = 16
+_SCREENED_WORTH = 0.25
 
 
 class Suggester:
@@ -54,9 +55,10 @@ class Suggester:
     def _candidates(self, pool: list[Proposal], context: Context, values: dict[str, str]) -> list[Candidate]:
         own = own_units(context)
         candidates = []
-        for text, probability, whole in pool:
-            shown = self._lexicon.screen(text, own) if whole else None
-            candidates.append(Candidate(fill(text, values), probability, shown and fill(shown, values)))
+        for text, probability, worth in pool:
+            shown = self._lexicon.screen(text, own)
+            worth *= 1 if shown == text else _SCREENED_WORTH
+            candidates.append(Candidate(fill(text, values), probability, fill(shown or "", values), worth))
         return candidates
 
 

@@ -1,0 +1,44 @@
+"""The runs of three tokens that the team's replies contain.
+
+The reply that is closest to all of a model's samples is often a splice of several, which nobody would send.
+A run that no agent ever wrote gives it away.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file, save_file
+
+from replykit.features.batch import END, UNKNOWN
+
+_FILE = "phrasebook.safetensors"
+
+
+class Phrasebook:
+    def __init__(self, runs: NDArray[np.int64], writable: int) -> None:
+        self._runs = runs  # sorted
+        self._writable = writable
+
+    @classmethod
+    def fit(cls, replies: Iterable[Sequence[int]], writable: int) -> "Phrasebook":
+        runs = {run for ids in replies for run in _runs(ids, writable)}
+        return cls(np.sort(np.fromiter(runs, np.int64)), writable)
+
+    def knows(self, ids: Sequence[int]) -> bool:
+        runs = list(_runs(ids, self._writable))
+        return bool((self._runs.take(self._runs.searchsorted(runs), mode="clip") == runs).all())
+
+    def save(self, folder: Path) -> None:
+        save_file({"runs": self._runs}, folder / _FILE)
+
+    @classmethod
+    def load(cls, folder: Path, writable: int) -> "Phrasebook":
+        return cls(load_file(folder / _FILE)["runs"], writable)
+
+
+def _runs(ids: Sequence[int], writable: int) -> Iterator[int]:
+    """Any copied word stands for any other."""
+    marked = [END, *(number if number < writable else UNKNOWN for number in ids), END]
+    return ((a * writable + b) * writable + c for a, b, c in zip(marked, marked[1:], marked[2:], strict=False))
