@@ -1,4 +1,4 @@
-"""replykit suggests replies for the next turn of a chat. docs/python.md shows the API."""
+"""replykit suggests replies for the next turn of a chat. docs/usage.md shows the API."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any

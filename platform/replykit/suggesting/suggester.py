@@ -38,7 +38,7 @@ class Suggester:
         return next(self.suggest_all([query]))
 
     def suggest_all(self, queries: Iterable[Query | Mapping[str, Any]]) -> Iterator[Answer]:
-        """The same answers as `suggest` gives, in order, and several times sooner."""
+        """The same answers as `suggest` gives, in order, and sooner."""
         for batch in chunks(map(_checked, queries), BATCH):
             yield from self._answers(batch)
 
