@@ -30,7 +30,7 @@ def test_a_splice_of_two_replies_wins_unless_it_is_marked_down():
     replies = pool({"thanks for being a member": 0.48, "we value your gold membership": 0.48})
     splice = Candidate("thanks for your gold membership", 0.04, "thanks for your gold membership")
     assert choose([*replies, splice], 1)[0][0] == splice.text
-    assert choose([*replies, splice._replace(worth=0.4)], 1)[0][0] == replies[0].text
+    assert choose([*replies, splice._replace(worth=0.4)], 1)[0][0] == replies[1].text
 
 
 @given(st.dictionaries(st.text("ab .", max_size=9), st.floats(0.01, 1), max_size=12), st.integers(1, 5))

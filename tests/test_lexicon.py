@@ -1,5 +1,7 @@
+import pytest
+
 from factories import conversation, redacted
-from replykit.privacy.lexicon import Lexicon, units
+from replykit.privacy.lexicon import Lexicon, own_units
 from replykit.privacy.settings import PrivacySettings
 
 
@@ -15,7 +17,7 @@ def test_a_word_needs_several_customers():
     lexicon = fit(chats(3, "hi", "welcome") + chats(2, "hi", "zanzibar"))
     assert lexicon.allows("Welcome!")
     assert not lexicon.allows("Welcome to Zanzibar")
-    assert lexicon.allows("Welcome, Zanzibar", own=units("I am in zanzibar"))
+    assert lexicon.allows("Welcome, Zanzibar", own=own_units(["I am in zanzibar"]))
 
 
 def test_one_customer_counts_once_however_often_they_write():
@@ -50,3 +52,27 @@ def test_screening_leaves_a_blank_or_drops_the_reply():
         lexicon.screen("I have sent {amount#1} to Ada Lovelace.", frozenset()) == "I have sent {amount#1} to {detail}."
     )
     assert lexicon.screen("To Ada, Bruno, Chen", frozenset()) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"),
+    [
+        ("Hi David, how can I help?", "Hi {detail}, how can I help?"),
+        ("Hi David how can I help?", "Hi {detail} how can I help?"),
+        ("Hi Bill, how can I help?", "Hi {detail}, how can I help?"),
+        ("How can I help, David?", "How can I help, {detail}?"),
+        ("Your username is jdoe1", "Your username is {detail}"),
+        ("王先生您好", None),
+        ("Hello, How can I help?", "Hello, How can I help?"),
+    ],
+)
+def test_a_name_that_agents_read_from_their_screen_stays_private(said, shown):
+    lexicon = fit(chats(9, "anyone there", said) + chats(3, "hi", "This is how I pay the bill"))
+    assert lexicon.screen(said, frozenset()) == shown
+
+
+def test_a_name_or_a_code_made_of_public_words_stays_private():
+    lexicon = fit(chats(3, "hi", "The bill for the price is 3 or 7, and the code is gold"))
+    assert lexicon.screen("The code for Bill Price is 3 7 3 and the bill is gold_3", frozenset()) == (
+        "The code for {detail} is {detail} and the bill is {detail}"
+    )

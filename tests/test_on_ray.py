@@ -36,7 +36,7 @@ SPLITS = {
     "dev": [*SAMPLE[100:120], *(conversation(f"d{n}", f"A yacht {n}?", "The yacht sank.") for n in range(2))],
     "test": [*SAMPLE[120:], conversation("t", "Is my zeppelin here now?", "The submarine left.")],
 }
-SPLITS["dev"].append(ORIGINAL.model_copy(update={"id": "held-out copy"}))
+SPLITS["dev"].append(SAMPLE[0].model_copy(update={"id": "held-out copy"}))
 TURNS = [turn for chat in SPLITS["test"] for turn in chat.queries("agent")]
 
 
@@ -80,7 +80,7 @@ def test_ctrl_c_leaves_nothing_behind_and_a_rerun_goes_on(trained):
 def test_stages_are_cached_and_output_is_quiet(trained):
     assert "Finding similar conversations" in trained["first"]
     openings = {line.split()[0] for line in trained["second"].stderr.splitlines()}
-    assert openings == {"Kept", "Opening", "Data:", "Training", "Going", "Epoch", "Scoring"}
+    assert openings == {"Kept", "Left", "Opening", "Data:", "Training", "Going", "Epoch", "Scoring"}
     assert not any(word in trained["first"].lower() for word in ("ray", "mlflow", "warning"))
 
 
@@ -103,7 +103,7 @@ def test_the_private_home_stops_ray_asking_for_cloud_metadata(tmp_path, monkeypa
 def test_memories_come_only_from_other_training_chats(trained):
     (folder,) = (trained["workspace"] / "cache").glob("memories-*")
     rows = pyarrow.parquet.read_table(folder).to_pylist()
-    assert len(rows) == len(SPLITS["train"]) + len(SPLITS["dev"])
+    assert len(rows) == len(SPLITS["train"]) + len(SPLITS["dev"]) - 1
     original = redacted([ORIGINAL])[0].fingerprint
     for row in rows:
         assert all(len(memory) == 3 for memory in memories_from_json(row["memories"]))
@@ -111,7 +111,7 @@ def test_memories_come_only_from_other_training_chats(trained):
         assert "submarine" not in row["memories"]
         assert Chat.from_json(row["chat"]).fingerprint != original or "zeppelin" not in row["memories"]
     remembered = (load(workspace=trained["workspace"]).bundle.folder / "memory.jsonl").read_text().splitlines()
-    assert [Chat.from_json(line) for line in remembered] == redacted(SPLITS["train"])
+    assert [Chat.from_json(line) for line in remembered] == redacted(SPLITS["train"][1:])
 
 
 def test_mlflow_holds_the_run_and_its_figures_are_those_of_suggest(trained):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from factories import conversation, query, redacted
 from replykit.conversations.schema import Conversation
 from replykit.privacy.chat import Chat
-from replykit.privacy.placeholders import fill, rebind
+from replykit.privacy.placeholders import fill, rebind, unambiguous
 from replykit.privacy.redaction import redact_query
 from replykit.privacy.settings import PrivacySettings
 
@@ -27,6 +27,10 @@ def redact(*texts, allow=(), **fields):
         ("It was $1,249.50, not 30 dollars or 12,50 €.", "It was {amount#1}, not {amount#2} or {amount#3}."),
         ("My account is EFOG5LB2UZ, zip 59249", "My account is {number#1}, zip {number#2}"),
         ("I live at 4909 Lincoln Ave San Lima, MI 59249 now", "I live at {address#1} now"),
+        ("SSN 123-45-6789, INV-2024-0042, 112-3456789-1234567", "SSN {number#1}, {number#2}, {number#3}"),
+        ("order #1042 for o'brien@x.com, ₹2,500", "order #{order_id#1} for {email#1}, {amount#1}"),
+        ("12 elm street, 350 5th Ave or 221B Baker Street", "{address#1}, {address#2} or {address#3}"),
+        ("卡号6222 0212 3456 7890 123扣了30块钱", "卡号{card#1}扣了{amount#1}"),
         ("我的手机13800138000谢谢", "我的手机{phone#1}谢谢"),
         ("订单号:88123456退款99元，邮箱li@example.cn吗", "订单号:{order_id#1}退款{amount#1}，邮箱{email#1}吗"),
     ],
@@ -38,7 +42,15 @@ def test_values_become_placeholders_and_fill_back(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["Wait 3-5 days, until 10:30am on 2026-03-02.", "Your order shipped", "size 10, 128GB", "退款[金额x]元"]
+    "text",
+    [
+        "Wait 3-5 days, until 10:30am on 2026-03-02.",
+        "Your order shipped",
+        "size 10, 128GB",
+        "退款[金额x]元",
+        "order 10-pack, 10000mAh",
+        "2026元旦买3块电池",
+    ],
 )
 def test_ordinary_numbers_stay(text):
     assert redact(text) == ([text], {})
@@ -61,6 +73,11 @@ def test_the_allow_list_keeps_the_teams_own_values():
     assert redact("Call 800 555 0100: $5", allow=("800-555-0100",))[0] == ["Call 800 555 0100: {amount#1}"]
 
 
+def test_the_allow_list_keeps_values_inside_a_phrase_or_a_link():
+    text = "The Galaxy SM1000: https://example.com/articles/360012345"
+    assert redact(text, allow=("galaxy SM1000", "https://example.com/articles/360012345"))[0] == [text]
+
+
 def test_a_typed_placeholder_is_only_a_blank():
     assert redact("{email#1} a@example.com")[0] == ["{email} {email#1}"]
 
@@ -71,8 +88,25 @@ def test_a_value_that_the_agent_brings_up_is_a_blank():
 
 
 def test_another_chats_placeholder_is_filled_only_when_one_value_can_be_meant():
-    text = "{amount#2} for {order_id#1} to {email#1}"
-    assert rebind(text, {"{amount#1}", "{order_id#1}", "{order_id#2}"}) == "{amount#1} for {order_id} to {email}"
+    asked = "Order 55012345, zip 94110: $20 and $5, a@example.com"
+    (theirs,) = redacted([conversation(1, asked, "$5 for 55012345 to 94110, a@example.com")])
+    own = unambiguous({"{amount#1}", "{order_id#1}", "{number#1}", "{email#1}", "{email#2}"})
+    assert rebind(theirs.as_lent(1).text, own) == "{amount} for {order_id#1} to {number}, {email}"
+
+
+@pytest.mark.parametrize(
+    ("profile", "text", "expected"),
+    [
+        ({"customer": {"name": "Mary Ann Smith"}}, "Mary Ann, Ms Smith", "{first_name#1} Ann, Ms {last_name#1}"),
+        ({"name": "Okafor, Wanda"}, "Hi Wanda", "Hi {first_name#1}"),
+        ({"name": "will may"}, "Will, may I? I will", "{first_name#1}, may I? I will"),
+        ({"name": "One on Center Apartments"}, "It is on level 4", "It is on level 4"),
+        ({"product": {"name": "Blue Kettle"}, "email": "no"}, "no Blue Kettle", "no Blue Kettle"),
+        ({}, "half an emoji \ud83d", "half an emoji ?"),
+    ],
+)
+def test_profiles_as_teams_keep_them(profile, text, expected):
+    assert redact(text, profile=profile)[0] == [expected]
 
 
 def test_a_later_profile_never_reaches_an_earlier_turn():

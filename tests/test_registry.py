@@ -52,6 +52,11 @@ def test_promotion_and_rollback(registered):
     assert resolve(registered, None).label == "nearest:1"
 
 
+def test_a_workspace_in_an_open_folder_is_still_private(tmp_path):
+    tmp_path.chmod(0o755)
+    assert Workspace(tmp_path).folder("cache").stat().st_mode & 0o077 == 0
+
+
 def test_a_workspace_can_be_moved(workspace, tmp_path):
     before = texts(replykit.load("drmn", workspace.root).suggest(query("hello")))
     moved = workspace.root.rename(tmp_path / "moved")

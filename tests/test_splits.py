@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replykit.conversations.splits import SplitKey, SplitSettings, assign_splits
+from replykit.conversations.splits import COPY, SplitKey, SplitSettings, assign_splits
 
 
 def keys(count, first=0, **fields):
@@ -25,6 +25,11 @@ def test_given_splits_are_kept_and_only_a_missing_dev_is_made():
     assert Counter(assign_splits(given_keys, SplitSettings())) == {"train": 45, "dev": 5, "test": 5}
     given_keys += keys(1, 55, given="dev")
     assert assign_splits(given_keys, SplitSettings()) == [key.given for key in given_keys]
+
+
+def test_a_given_training_chat_that_duplicates_a_held_out_one_is_left_out():
+    held_out = [SplitKey("other id", "other customer", "f0", given="dev")]
+    assert assign_splits(keys(2, given="train") + held_out, SplitSettings()) == [COPY, "train", "dev"]
 
 
 def test_a_handful_of_chats_all_go_to_training():

@@ -29,6 +29,16 @@ def test_k_is_honoured(suggester):
     assert len(suggester.suggest(QUERIES[0].model_copy(update={"k": 2})).suggestions) == 2
 
 
+def test_a_prefix_or_a_threshold_narrows_the_suggestions(suggester):
+    asked = QUERIES[1]
+    usual = suggester.suggest(asked).suggestions
+    typed = usual[0].text[:7].lower()
+    narrowed = texts(suggester.suggest(asked.model_copy(update={"prefix": typed})))
+    assert {text[:7] for text in narrowed} == {typed}
+    assert texts(suggester.suggest(asked.model_copy(update={"prefix": "zzz"}))) == []
+    assert texts(suggester.suggest(asked.model_copy(update={"threshold": 1.0}))) == []
+
+
 @given(
     st.lists(st.text(max_size=30), max_size=3), st.dictionaries(st.text(max_size=5), st.text(max_size=9), max_size=2)
 )

@@ -37,6 +37,13 @@ def test_copied_words_keep_the_chats_own_spelling():
     assert written == "It is at The New Box, McAllister"
 
 
+@pytest.mark.parametrize(
+    "text", ["See acme.co.uk at 5 p.m. today", "It is 'in transit,' sadly: say “yes”", 'A 32" screen', "नमस्ते जी"]
+)
+def test_text_unlike_any_seen_keeps_its_spacing(text):
+    assert rewrite(fit(REPLIES), text) == text
+
+
 def test_a_team_that_writes_in_lower_case_is_followed():
     assert rewrite(fit(["sure. one moment"]), "One moment. Sure") == "one moment. sure"
 

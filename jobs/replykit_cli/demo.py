@@ -2,10 +2,11 @@
 
 import os
 from argparse import Namespace
+from pathlib import Path
 
 from replykit import load
 from replykit.conversations.schema import Query, Turn
-from replykit.workspace import DEFAULT, VARIABLE
+from replykit.workspace import VARIABLE
 from replykit_cli.terminal import Terminal
 from replykit_cli.train import show, workspace_option
 from replykit_jobs import train
@@ -15,7 +16,7 @@ _SETTINGS = {"training.epochs": 6, "training.batch_size": 16, "training.learning
 
 def run(args: Namespace) -> None:
     # A model of made-up chats must not become the champion of the workspace that real ones go to.
-    workspace = args.workspace or os.environ.get(VARIABLE) or DEFAULT.expanduser() / "demo"
+    workspace = args.workspace or os.environ.get(VARIABLE) or Path("~/.replykit-demo").expanduser()
     with Terminal() as terminal:
         trained = train(settings=_SETTINGS, workspace=workspace, reporter=terminal)
     show(trained, workspace)

@@ -35,6 +35,8 @@ def _run(args: argparse.Namespace) -> None:
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # such as a full disk
+        sys.exit(f"replykit: {error}")
 
 
 def _parser(data_needed: bool = True) -> argparse.ArgumentParser:
@@ -48,7 +50,7 @@ def _parser(data_needed: bool = True) -> argparse.ArgumentParser:
             added.add_argument("--workspace", metavar="DIR", help=explanation)
         return added
 
-    command("demo", "train on a synthetic sample and show suggestions", workspace="~/.replykit/demo")
+    command("demo", "train on a synthetic sample and show suggestions", workspace="~/.replykit-demo")
 
     convert = command("convert", "write help-desk exports as conversations, to standard output", workspace="")
     convert.add_argument("files", metavar="FILE", nargs="+", help="a file, folder or glob")

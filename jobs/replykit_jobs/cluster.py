@@ -50,7 +50,15 @@ def cluster() -> Iterator[None]:
         if not ray.is_initialized():
             address = os.environ.get("RAY_ADDRESS", "local")
             stack.enter_context(_private() if address in ("", "local") else _connected(address))
-        yield
+        try:
+            yield
+        except ray.exceptions.RayError as error:
+            raise ReplykitError(f"A step failed on Ray: {last_line(error)}") from error
+
+
+def last_line(error: BaseException) -> str:
+    """Ray's messages hold whole tracebacks, which end with the cause."""
+    return str(error).strip().rpartition("\n")[2]
 
 
 def free_cpus() -> int:

@@ -12,6 +12,7 @@ from filelock import Timeout
 
 from replykit.catalog import model_kind
 from replykit.conversations.schema import Conversation
+from replykit.conversations.splits import COPY
 from replykit.errors import ReplykitError
 from replykit.readers.sources import SPLITS
 from replykit.registry.bundle import Bundle
@@ -51,8 +52,7 @@ class Pipeline:
         described = {"model": self.model, "reply_role": self.role, "data": self.corpus.key} | self.settings.flat()
         scratch = self.workspace.folder("runs") / digest(code_digest(), described)
         with self._only_run(scratch.name), tracker.run(self.model, described) as run:
-            bundle, prepared = self._build(scratch, lambda epoch: tracker.log(run, _curves(epoch), epoch.number))
-            held_out = {split: self.corpus.pick(places) for split, places in prepared.held_out.items()}
+            bundle, held_out = self._build(scratch, lambda epoch: tracker.log(run, _curves(epoch), epoch.number))
             suggester = Suggester(bundle)
             scores = {split: self._judge(suggester, chats, f"Scoring on {split}") for split, chats in held_out.items()}
             figures = {split: found for split, found in scores.items() if found}
@@ -71,13 +71,15 @@ class Pipeline:
         except Timeout:
             raise ReplykitError("The same training is already running in this workspace.") from None
 
-    def _build(self, scratch: Path, log: Callable[["Epoch"], None]) -> tuple[Bundle, Prepared]:
+    def _build(self, scratch: Path, log: Callable[["Epoch"], None]) -> tuple[Bundle, dict[str, list[Conversation]]]:
+        """The bundle, and the conversations to judge it on."""
         kind = model_kind(self.model)
         bundle = Bundle(scratch / "bundle", self.model, self.role, self.settings)
         shutil.rmtree(bundle.folder, ignore_errors=True)
         with Stages(Cache(self.workspace, self.reporter), self.corpus, self.role, self.settings) as stages:
             prepared = Prepared.read(stages.prepared())
             self._describe(prepared)
+            held_out = {split: self.corpus.pick(places) for split, places in prepared.held_out.items()}
             parts = [stages.lexicon()]
             parts += [stages.index()] if kind.retrieves else []
             parts += [stages.featurizer()] if kind.network else []
@@ -94,7 +96,7 @@ class Pipeline:
                 job = Assignment(self.model, self.role, self.settings, stages.featurizer(), replies, has_dev)
                 train_network(job, shards, scratch / "checkpoints", bundle.folder, self.reporter, log)
         bundle.seal()
-        return bundle, prepared
+        return bundle, held_out
 
     def _describe(self, prepared: Prepared) -> None:
         sizes = (
@@ -103,6 +105,8 @@ class Pipeline:
             if split in prepared.chats
         )
         self.reporter.say(f"Data: {', '.join(sizes)}.")
+        if copies := prepared.chats.get(COPY):
+            self.reporter.say(f"Left out of training, as duplicates of dev or test chats: {copies:,}.")
         if prepared.chats.get("dev", 0) < _ENOUGH_TO_JUDGE:
             self.reporter.say(
                 f"Fewer than {_ENOUGH_TO_JUDGE} chats are held out: too few to judge a model. Expect few "

@@ -18,6 +18,8 @@ def read_settings(recipe: str | Path | None = None, overrides: Mapping[str, Any]
     flat = {}
     entries = _recipe_entries(Path(recipe)) if recipe else []
     for place, key, value in [*entries, *(("", key, value) for key, value in (overrides or {}).items())]:
+        if isinstance(value, str) and isinstance(Settings().flat().get(key), tuple):
+            value = [value]
         _check(place, key, value)
         flat[key] = value
     return Settings.from_flat(flat)

@@ -9,7 +9,7 @@ from threading import Thread
 from typing import Any
 
 import ray
-from ray.train import CheckpointConfig, FailureConfig, Result, RunConfig, ScalingConfig
+from ray.train import CheckpointConfig, FailureConfig, Result, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig, TorchTrainer
 from ray.util.queue import Empty, Queue
@@ -17,7 +17,7 @@ from ray.util.queue import Empty, Queue
 from replykit.errors import ReplykitError
 from replykit.registry.bundle import WEIGHTS
 from replykit.training.loop import Epoch
-from replykit_jobs.cluster import free_cpus
+from replykit_jobs.cluster import free_cpus, last_line
 from replykit_jobs.reporter import Reporter
 from replykit_jobs.shards import read_shards
 from replykit_jobs.worker import Assignment, work
@@ -62,7 +62,10 @@ def train_network(
             reporter.say(f"Going on from the checkpoint of epoch {len(content)}.")
             for epoch in content:
                 log(epoch)
-    checkpoint = outcome.result().checkpoint
+    try:
+        checkpoint = outcome.result().checkpoint
+    except TrainingFailedError as error:
+        raise ReplykitError(f"Training failed, and goes on if you run it again: {last_line(error)}") from error
     assert checkpoint, "every epoch reports one"
     with checkpoint.as_directory() as folder:
         shutil.copy(Path(folder, WEIGHTS), bundle)

@@ -23,10 +23,10 @@ class Workspace:
         return cls(Path(path or os.environ.get(VARIABLE) or DEFAULT).expanduser().resolve())
 
     def folder(self, name: str) -> Path:
-        """A folder of the workspace, made if need be. A new workspace is for its owner's eyes only."""
+        """A folder of the workspace, made if need be. It is for its owner's eyes only."""
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            (self.root / name).mkdir(parents=True, exist_ok=True)
+            (self.root / name).mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise ReplykitError(f"{self.root}: cannot be used as a workspace ({error.strerror}).") from None
         return self.root / name

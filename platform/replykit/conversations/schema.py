@@ -13,13 +13,17 @@ MAX_SUGGESTIONS = 16
 
 
 def _as_text(profile: Any) -> Any:
-    if not isinstance(profile, dict):
-        return profile
-    return {
-        key: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-        for key, value in profile.items()
-        if value is not None
-    }
+    return dict(_fields(profile)) if isinstance(profile, dict) else profile
+
+
+def _fields(profile: dict[Any, Any], path: str = "") -> Iterator[tuple[str, str]]:
+    """A nested field gets a dotted name, such as `customer.name`."""
+    for key, value in profile.items():
+        if isinstance(value, dict):
+            yield from _fields(value, f"{path}{key}.")
+        elif value is not None:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+            yield f"{path}{key}", text
 
 
 def _with_zone(time: datetime) -> datetime:
@@ -48,11 +52,13 @@ class Query(Record):
     profile: Profile | None = None
     k: int = Field(default=4, ge=1, le=MAX_SUGGESTIONS)
     model: str | None = None
+    prefix: str | None = None
+    threshold: float | None = Field(default=None, ge=0, le=1)
 
     def current_profile(self) -> dict[str, str]:
         """The query's own profile or, without one, the latest that a turn carries."""
-        profiles = [self.profile, *(turn.profile for turn in reversed(self.turns))]
-        return next((profile for profile in profiles if profile), {})
+        carried = (turn.profile for turn in reversed(self.turns) if turn.profile is not None)
+        return self.profile or next(carried, {})
 
 
 class Conversation(Record):

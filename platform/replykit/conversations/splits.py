@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from replykit.bounds import bounded
 
+COPY = "copy"  # given for training, and a duplicate of a chat that was given to judge it
 _MIN_GROUPS = 10
 
 
@@ -26,9 +27,13 @@ class SplitKey(NamedTuple):
 def assign_splits(keys: Sequence[SplitKey], settings: SplitSettings) -> list[str]:
     """Chats that share a customer, an id or their words stay together. With times, the latest are held out.
 
-    Given splits are kept, and a dev split is taken from train only if none was given.
+    Given splits are kept, less training chats that would give the answers away, and a dev split is
+    taken from train only if none was given.
     """
-    splits = [key.given or "train" for key in keys]
+    judged = {key.fingerprint for key in keys if key.given in ("dev", "test")}
+    splits = [COPY if key.given == "train" and key.fingerprint in judged else key.given or "train" for key in keys]
+    if "train" not in splits:  # the user is trying things out, with one file as every split
+        splits = [key.given or "train" for key in keys]
     given = {key.given for key in keys}
     wanted = ["test", "dev"] if None in given else [] if "dev" in given else ["dev"]
     groups = [group for group in _groups(keys) if all(splits[at] == "train" for at in group)]

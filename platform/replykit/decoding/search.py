@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from replykit.features.batch import END
+from replykit.models.base import Cache
 
-Cache = dict[str, Tensor]
 # ids [R], live [B, N] with R true entries, a cache of R rows -> the next word's chances [R, ids], the new cache
 Step = Callable[[Tensor, Tensor, Cache], tuple[Tensor, Cache]]
 # chances [R, ids], weights [R], live [B, N], the position -> each child's parent row, id and weight, by parent

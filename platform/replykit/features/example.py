@@ -21,7 +21,7 @@ class Neighbour:
     def around(cls, match: Match, settings: MemorySettings) -> "Neighbour":
         first = max(match.position - settings.turns_before, 0)
         last = min(match.position + settings.turns_after, len(match.chat.turns) - 1)
-        turns = tuple(map(match.chat.as_said, range(first, last + 1)))
+        turns = tuple(map(match.chat.as_lent, range(first, last + 1)))
         return cls(turns, match.position - first, match.score)
 
 

@@ -18,7 +18,7 @@ from replykit.features.settings import FeatureSettings
 from replykit.features.vocabulary import OTHER_ROLE, PROFILE_ROLE, Vocabulary, field_text
 from replykit.privacy.chat import Chat
 from replykit.privacy.lexicon import Lexicon
-from replykit.privacy.placeholders import blank, rebind
+from replykit.privacy.placeholders import blank, rebind, unambiguous
 from replykit.text.tokens import tokenize
 from replykit.text.typography import Typography
 
@@ -166,7 +166,7 @@ class Featurizer:
         ]
         fields = list(example.context.profile.items())[: settings.profile_fields]
         profile = [_Item(*item(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
-        placeholders = example.context.placeholders() if example.memory else set()
+        placeholders = unambiguous(example.context.placeholders()) if example.memory else {}
         memory = [
             _Item(
                 *item(role(name), rebind(text, placeholders), settings.turn_words, own=False),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from replykit.privacy.placeholders import blank, placeholders_in
+from replykit.privacy.placeholders import blank, placeholders_in, unambiguous
 from replykit.text.words import words
 
 
@@ -45,10 +45,17 @@ class Chat:
 
     def as_said(self, position: int) -> Utterance:
         """A turn whose new values are blanks, as nothing before it could have supplied them."""
-        turn = self.turns[position]
-        if not placeholders_in(turn.text):
-            return turn
-        return Utterance(turn.role, blank(turn.text, keep=self.context(position).placeholders()))
+        role, text = self.turns[position]
+        return Utterance(role, blank(text, keep=self._known_before(position)))
+
+    def as_lent(self, position: int) -> Utterance:
+        """A turn for another chat to reuse. Only a value that was the one of its kind can be swapped for theirs."""
+        role, text = self.turns[position]
+        return Utterance(role, blank(text, keep=unambiguous(self._known_before(position)).values()))
+
+    def _known_before(self, position: int) -> set[str]:
+        # Most turns have no placeholder to look up.
+        return self.context(position).placeholders() if placeholders_in(self.turns[position].text) else set()
 
     def to_json(self) -> str:
         return json.dumps(vars(self), ensure_ascii=False)

@@ -6,15 +6,26 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from replykit.privacy.chat import Chat, Context
+from replykit.privacy.chat import Chat
 from replykit.privacy.placeholders import PLACEHOLDER
 from replykit.privacy.settings import PrivacySettings
-from replykit.text.words import CJK, is_cjk, words
+from replykit.text.words import CJK, LETTER, is_cjk, words
 
-_RUN = re.compile(rf"([{CJK}]+)|[^\W_{CJK}]+(?:(?<=\d)[.,:/-]\d+)*")
+_RUN = re.compile(rf"{PLACEHOLDER.pattern}|(?P<chinese>[{CJK}]+)|(?P<word>{LETTER}+(?:(?<=\d)[ .,:/-]\d+)*)")
+_MID_SENTENCE = re.compile(r"[\w,;}] $")
+_CAPITAL = "^"
+_LOGIN = re.compile(r"[a-z]{3}\d")  # jdoe1 is one customer's, however many times they come back
+_GREETING = r"\b(?i:hi|hello|hey|dear|thanks|thank you|morning|afternoon|evening|mrs?\.?|ms\.?|miss),? "
+# Agents read a name from their own screen, which is not bringing a word up.
+_SURELY_ADDRESSED = re.compile(
+    rf"{_GREETING}(\w+(?: [A-Z]\w+)?)(?=[,.!?]|$)|, ([A-Z][a-z]+)(?=[.!?]|$)"
+    "|(.[先女小])(?=(?<=先)生|(?<=女)士|(?<=小)姐)"
+)
+_PERHAPS_ADDRESSED = re.compile(rf"{_GREETING}([A-Z]\w+)")
 # Agents "nearly always take a word from the chat" when they bring it up less often than this.
 _MIN_SHARE_INTRODUCED = 0.1
 _FILE = "lexicon.json"
@@ -27,18 +38,29 @@ K = TypeVar("K", bound=Hashable)
 
 @lru_cache(maxsize=1 << 14)
 def units(text: str) -> frozenset[str]:
-    """Words, and pairs of Chinese characters: a Chinese name is a rare pair of common ones."""
-    found: set[str] = set()
-    for match in _RUN.finditer(PLACEHOLDER.sub(" ", text).lower()):
-        if run := match[1]:
-            found.update(run, map(str.__add__, run, run[1:]))
-        else:
-            found.add(match[0])
-    return frozenset(found)
+    """What must each be public, or in the chat at hand, for a text to be shown."""
+    return frozenset(unit for match in _RUN.finditer(text) for unit in _units_of(match))
 
 
-def own_units(context: Context) -> frozenset[str]:
-    return frozenset().union(*map(units, context.texts()))
+def _units_of(match: re.Match[str]) -> list[str]:
+    if run := match["chinese"]:  # a Chinese name is a rare pair of common characters
+        return [*run, *map(str.__add__, run, run[1:])]
+    if not (word := match["word"]):
+        return []
+    if word[0].isupper() and _MID_SENTENCE.search(match.string, max(match.start() - 2, 0), match.start()):
+        return [word.lower(), _CAPITAL + word.lower()]  # Bill Price is not the bill and the price
+    return [word.lower()]
+
+
+def own_units(texts: Iterable[str]) -> frozenset[str]:
+    """What these texts make it safe to say, in either case."""
+    found = frozenset().union(*map(units, texts))
+    return found | {_CAPITAL + unit for unit in found}
+
+
+def _addressed(text: str) -> set[str]:
+    sure = own_units(filter(None, chain.from_iterable(_SURELY_ADDRESSED.findall(text))))
+    return {*sure, *map(str.lower, _PERHAPS_ADDRESSED.findall(text))}
 
 
 class CustomerTally(Generic[K]):
@@ -73,11 +95,11 @@ class Lexicon:
             return None
 
         def hide(match: re.Match[str]) -> str:
-            return _HIDDEN if match[0].lower() in private else match[0]
+            return match[0] if private.isdisjoint(_units_of(match)) else _HIDDEN
 
-        screened = _HIDDEN_RUN.sub(_HIDDEN, re.sub(f"{PLACEHOLDER.pattern}|{_RUN.pattern}", hide, text))
+        screened = _HIDDEN_RUN.sub(_HIDDEN, _RUN.sub(hide, text))
         readable = screened.count(_HIDDEN) <= _MAX_SHARE_HIDDEN * len(words(screened))
-        return screened if readable and self.allows(screened.replace(_HIDDEN, " "), own) else None
+        return screened if readable and self.allows(screened, own) else None
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(sorted(self.public), ensure_ascii=False), "utf-8")
@@ -97,13 +119,13 @@ class Lexicon:
             said: set[str] = set()
             new: set[str] = set()
             for position, turn in enumerate(chat.turns):
-                seen.update(*map(units, chat.profiles.get(position, {}).values()))
+                seen |= own_units(chat.profiles.get(position, {}).values())
                 if turn.role == role:
                     said |= units(turn.text)
-                    new |= units(turn.text) - seen
-                seen |= units(turn.text)
+                    new |= units(turn.text) - seen - _addressed(turn.text)
+                seen |= own_units([turn.text])
             used.update(said)
             introduced.update(new)
             tally.add(new, chat.customer)
         public = {unit for unit in tally.common if introduced[unit] >= _MIN_SHARE_INTRODUCED * used[unit]}
-        return cls(frozenset(public.union(*map(units, settings.allow))))
+        return cls(own_units(settings.allow) | {unit for unit in public if not _LOGIN.search(unit)})

@@ -5,6 +5,7 @@
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 KINDS = (
@@ -19,6 +20,7 @@ KINDS = (
     "name",
     "first_name",
     "last_name",
+    "detail",
 )
 NUMBERED = re.compile(rf"\{{({'|'.join(KINDS)})#\d+\}}")
 PLACEHOLDER = re.compile(rf"\{{(?:{'|'.join(KINDS)})(?:#\d+)?\}}")
@@ -40,14 +42,16 @@ def blank(text: str, keep: Collection[str] = ()) -> str:
     return NUMBERED.sub(lambda match: match[0] if match[0] in keep else f"{{{match[1]}}}", text)
 
 
-def rebind(text: str, own: Collection[str]) -> str:
-    """Point another chat's placeholders at this chat's `own`, where only one of them can be meant."""
+def unambiguous(placeholders: Collection[str]) -> dict[str, str]:
+    """By kind, each placeholder that is the only one of its kind. A bare `number` could mean anything."""
+    kinds = [placeholder[1:].partition("#")[0] for placeholder in placeholders]
+    counts = Counter(kinds)
+    return {kind: one for kind, one in zip(kinds, placeholders, strict=True) if counts[kind] == 1 and kind != "number"}
 
-    def replace(match: re.Match[str]) -> str:
-        candidates = [placeholder for placeholder in own if placeholder.startswith(f"{{{match[1]}#")]
-        return candidates[0] if len(candidates) == 1 else f"{{{match[1]}}}"
 
-    return NUMBERED.sub(replace, text) if "#" in text else text
+def rebind(text: str, own: Mapping[str, str]) -> str:
+    """Point another chat's placeholders at this chat's `own` unambiguous ones, or make them blanks."""
+    return NUMBERED.sub(lambda match: own.get(match[1], f"{{{match[1]}}}"), text) if "#" in text else text
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:

@@ -14,8 +14,10 @@ from replykit.privacy.placeholders import blank, numbered
 from replykit.privacy.settings import PrivacySettings
 from replykit.text.words import CJK, words
 
-_NOT_VALUES = {"", "none", "null", "na", "unknown", "guest", "visitor", "customer", "true", "false"}
+_NOT_VALUES = {"", "none", "null", "na", "unknown", "guest", "visitor", "customer", "true", "false", "yes", "no"}
 _TITLES = {"mr", "mrs", "ms", "miss", "dr", "prof", "the"}
+_NAME = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*")
+_MAX_NAMES = 4
 _MAX_CHARACTERS = 8000
 _HAS_CJK = re.compile(f"[{CJK}]")
 
@@ -57,6 +59,7 @@ def _digest(text: str) -> str:
 def _clean(text: str) -> str:
     if len(text) > _MAX_CHARACTERS:
         text = f"{text[: _MAX_CHARACTERS // 2]} … {text[-_MAX_CHARACTERS // 2 :]}"
+    text = text.encode(errors="replace").decode()  # half an emoji, from text that was cut
     # Blanking keeps a typed `{email#1}` from passing for one of ours.
     return blank(" ".join(unicodedata.normalize("NFC", text).split()))
 
@@ -71,22 +74,21 @@ def _field_values(key: str, value: str) -> list[tuple[str, str]]:
     kind = field_kind(key)
     if kind is None or "".join(words(value)) in _NOT_VALUES:
         return []
-    parts = [part for part in re.findall(r"[^\s,.]{2,}", value) if part.lower() not in _TITLES]
-    if kind != "name" or parts == [value]:
+    surname, comma, given = value.partition(",")
+    parts = (f"{given} {surname}" if comma else value).replace(".", " ").split()
+    names = [part for part in parts if part.lower() not in _TITLES]
+    if kind != "name" or len(parts) < 2 or not 0 < len(names) <= _MAX_NAMES or not all(map(_NAME.fullmatch, names)):
         return [(value, kind)]
-    if "," in value:
-        parts.reverse()
-    kinds = ["last_name" if at or len(parts) == 1 else "first_name" for at in range(len(parts))]
-    return [(value, kind), *zip(parts, kinds, strict=True)]
+    return [(value, kind), *zip(names[:-1][:1], ["first_name"], strict=False), (names[-1], "last_name")]
 
 
 @lru_cache(maxsize=256)
-def _any_of(phrases: frozenset[str]) -> re.Pattern[str]:
+def _any_of(phrases: frozenset[str], names: bool) -> re.Pattern[str]:
     def pattern(phrase: str) -> str:
         if _HAS_CJK.search(phrase):
             return re.escape(phrase)
-        if phrase.isalpha():  # Will is a name, and will is not.
-            return f"{START}(?:{phrase}|{phrase.title()}|{phrase.upper()}){END}"
+        if names and phrase.isalpha():  # Will is a name, and will is not.
+            return f"{START}(?:{phrase[0].upper()}(?i:{phrase[1:]})){END}"
         return f"{START}(?i:{re.escape(phrase)}){END}"
 
     return re.compile("|".join(map(pattern, sorted(phrases, key=lambda p: (-len(p), p)))) or "(?!)")
@@ -103,7 +105,8 @@ class _Redactor:
         fields = dict.fromkeys(item for profile in profiles for item in profile.items())
         declared = [pair for key, value in fields for pair in _field_values(key, _clean(value))]
         self._declared = {_identity(value): (value, kind) for value, kind in reversed(declared)}
-        self._mention = _any_of(frozenset(value for value, _ in declared if len(value) > 1))
+        self._mention = _any_of(frozenset(value for value, _ in declared if len(value) > 1), names=True)
+        self._allowed_phrase = _any_of(frozenset(filter(None, settings.allow)), names=False)
 
     def profile(self, profile: Mapping[str, str]) -> dict[str, str]:
         return {_clean(key): self._field(key, value) for key, value in sorted(profile.items())}
@@ -113,14 +116,16 @@ class _Redactor:
 
     def _field(self, key: str, value: str) -> str:
         """A full name is followed by its parts, so that a reply can copy the first name alone."""
-        parts = _field_values(key, _clean(value))[1:]
-        return " ".join([self._text(value), *(self._placeholder(*part) for part in parts)])
+        return " ".join(self._placeholder(*found) for found in _field_values(key, _clean(value))) or self._text(value)
 
     def _text(self, text: str) -> str:
         text = _clean(text)
         mentions = [(*match.span(), "name") for match in self._mention.finditer(text)]
+        allowed = [match.span() for match in self._allowed_phrase.finditer(text)]
         pieces, done = [], 0
         for start, end, kind in sorted(find_values(text) + mentions, key=lambda span: (span[0], -span[1])):
+            if any(first <= start and end <= last for first, last in allowed):
+                continue
             if start >= done:
                 pieces += [text[done:start], self._placeholder(text[start:end], kind)]
             done = max(done, end)

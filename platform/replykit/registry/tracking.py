@@ -74,7 +74,8 @@ class Tracker:
 
     def register(self, run: str, bundle: Bundle) -> Version:
         """Move the bundle to the run's artifacts, and number it."""
-        folder = self._workspace.folder(f"artifacts/{run}/artifacts") / "bundle"
+        folder = self._workspace.folder("artifacts") / run / "artifacts" / "bundle"
+        folder.parent.mkdir(parents=True)
         shutil.move(bundle.folder, folder)
         if bundle.model not in self._models():
             self.client.create_registered_model(bundle.model)

@@ -9,11 +9,11 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from replykit.catalog import model_kind
-from replykit.decoding.search import Cache, Hypothesis, Step, beam_search, sample
+from replykit.decoding.search import Hypothesis, Step, beam_search, sample
 from replykit.features.batch import UNKNOWN, Batch
 from replykit.features.example import Example, recall
 from replykit.features.featurizer import Featurizer
-from replykit.models.base import Generator
+from replykit.models.base import Cache, Generator
 from replykit.registry.bundle import WEIGHTS, Bundle
 from replykit.retrieval.bm25 import Bm25
 from replykit.retrieval.retriever import Lookup

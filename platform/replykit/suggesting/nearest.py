@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from replykit.privacy.placeholders import rebind
+from replykit.privacy.placeholders import rebind, unambiguous
 from replykit.registry.bundle import Bundle
 from replykit.retrieval.bm25 import Bm25
 from replykit.retrieval.retriever import Lookup, Match
@@ -24,8 +24,8 @@ class Nearest:
 
 
 def _proposals(lookup: Lookup, matches: list[Match]) -> list[Proposal]:
-    own = lookup.context.placeholders()
+    own = unambiguous(lookup.context.placeholders())
     return [
-        Proposal(rebind(match.chat.as_said(match.position).text, own), math.exp(_SHARPNESS * match.score))
+        Proposal(rebind(match.chat.as_lent(match.position).text, own), math.exp(_SHARPNESS * match.score))
         for match in matches
     ]

@@ -18,6 +18,7 @@ from replykit.privacy.redaction import chat_id, redact_query
 from replykit.registry.bundle import Bundle
 from replykit.retrieval.retriever import Lookup
 from replykit.suggesting.proposer import Proposal, Proposer
+from replykit.text.tokens import fold
 from replykit.training.batching import chunks
 from replykit.validation import explain
 
@@ -46,20 +47,31 @@ class Suggester:
         redacted = [redact_query(query, self.bundle.settings.privacy) for query in queries]
         lookups = [Lookup(context, chat_id(query)) for query, (context, _) in zip(queries, redacted, strict=True)]
         for query, (context, values), pool in zip(queries, redacted, self._proposer.propose(lookups), strict=True):
-            picks = choose(self._candidates(pool, context, values), query.k)
+            picks = choose(self._candidates(pool, context, values, query.prefix or ""), query.k)
             suggestions = [
-                Suggestion(text=text, score=round(score, 3), source=self._proposer.source) for text, score in picks
+                Suggestion(text=text, score=round(score, 3), source=self._proposer.source)
+                for text, score in picks
+                if score >= (query.threshold or 0)
             ]
             yield Answer(id=uuid.uuid4().hex, model=self.bundle.model, version=self.version, suggestions=suggestions)
 
-    def _candidates(self, pool: list[Proposal], context: Context, values: dict[str, str]) -> list[Candidate]:
-        own = own_units(context)
+    def _candidates(
+        self, pool: list[Proposal], context: Context, values: dict[str, str], prefix: str
+    ) -> list[Candidate]:
+        own = own_units(context.texts())
         candidates = []
         for text, probability, worth in pool:
             shown = self._lexicon.screen(text, own)
             worth *= 1 if shown == text else _SCREENED_WORTH
-            candidates.append(Candidate(fill(text, values), probability, fill(shown or "", values), worth))
+            said, shown = (_continuing(prefix, fill(form, values)) for form in (text, shown or ""))
+            if said:
+                candidates.append(Candidate(said, probability, shown, worth))
         return candidates
+
+
+def _continuing(prefix: str, text: str) -> str:
+    """The text as the agent has begun to type it, or nothing if it begins otherwise."""
+    return prefix + text[len(prefix) :] if fold(text[: len(prefix)]) == fold(prefix) else ""
 
 
 def _checked(query: Query | Mapping[str, Any]) -> Query:

@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from replykit.text.words import CJK
+from replykit.text.words import CJK, LETTER
 
-_LETTER = rf"(?:[^\W{CJK}]|[\u0300-\u036f])"
 _UNSPACED = rf"{CJK}\u3000-\u303f\uff00-\uff0f\uff1a-\uff20"
 _TOKEN = re.compile(
     "|".join(
@@ -14,7 +13,8 @@ _TOKEN = re.compile(
             r"\{\w{1,32}(?:#\d+)?\}",  # a placeholder or a blank
             r"\[[^\s\[\]]{1,8}x\]",  # a corpus's own mask, such as [数字x]
             r"(?:https?://|www\.)[!-z~]*[A-Za-z\d/]",
-            rf"(?:(?<!\S)-(?=\d))?{_LETTER}+(?:(?:['’-]|(?<=\d)[.,:/](?=\d)|\.(?=com|net|org)){_LETTER}+)*",
+            r"(?:[A-Za-z]\.){2,}",  # p.m.
+            rf"(?:(?<!\S)-(?=\d))?{LETTER}+(?:(?:['’-]|(?<=\d)[.,:/](?=\d)|\.(?=(?:com?|net|org|gov|edu|io|uk|de|cn)\b)){LETTER}+)*",
             r"\.{2,}|\S",
             # Chinese has no spaces, so one that was typed is punctuation.
             rf"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])",

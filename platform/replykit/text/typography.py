@@ -9,8 +9,9 @@ from replykit.text.tokens import Piece, pieces
 from replykit.text.words import is_cjk
 
 _SENTENCE_ENDS = {"", ".", "!", "?"}
-_CLOSERS = set(".,!?;:)]%") | {"..."}
-_OPENERS = set("([$")
+_CLOSERS = set(".,!?;:)]%”") | {"..."}
+_OPENERS = set("([$“‘")
+_QUOTES = ("'", '"')
 _MIN_PAIR_COUNT = 2
 
 
@@ -25,17 +26,12 @@ class Typography:
     pairs: dict[str, str]  # "new\tyork" -> " York"
 
     def write(self, tokens: Sequence[str], chat: "Spellings") -> str:
-        written, previous, quoted = [], "", False
-        for token in tokens:
+        written = []
+        for previous, token in pairwise(["", *tokens]):
             key = f"{previous}\t{token}"
-            text = chat.pairs.get(key) or self.pairs.get(key) or self._usual(previous, token, chat.forms)
-            if token == '"' and not is_cjk(previous):
-                text = token if quoted else f" {token}"
-            elif previous == '"' and quoted:
-                text = text.lstrip()
-            quoted ^= token == '"'
-            written.append(text)
-            previous = token
+            written.append(chat.pairs.get(key) or self.pairs.get(key) or self._usual(previous, token, chat.forms))
+        for quote in _QUOTES:
+            _space_quotes(written, [at for at, token in enumerate(tokens) if token == quote])
         return "".join(written).strip()
 
     def spellings(self, profile: Iterable[str], turns: Iterable[str]) -> "Spellings":
@@ -43,10 +39,12 @@ class Typography:
         forms: dict[str, str] = {}
         pairs: dict[str, str] = {}
         for texts, exact in ((turns, False), (profile, True)):
-            for found in map(pieces, texts):
+            for text in texts:
+                found = pieces(text)
+                cased = exact and not (text.isupper() or text.islower())
                 forms |= {piece.token: piece.form for piece in found if piece.token not in self.forms}
                 for first, second in pairwise(found):
-                    if exact or (second.token in forms and not second.spaced):
+                    if cased or (second.token in forms and not second.spaced):
                         pairs[f"{first.token}\t{second.token}"] = _as_written(second)
         return Spellings(forms, pairs)
 
@@ -75,7 +73,7 @@ class Typography:
                 continue
             if previous in _SENTENCE_ENDS:
                 capitals += count * (piece.form[0].isupper() - piece.form[0].islower())
-            else:
+            if previous not in _SENTENCE_ENDS or piece.form[1:] != piece.token[1:]:
                 forms[piece.token][piece.form] += count
             if previous in vocabulary:
                 pairs[previous, piece.token][_as_written(piece)] += count
@@ -103,6 +101,17 @@ class Typography:
 class Spellings:
     forms: dict[str, str]
     pairs: dict[str, str]
+
+
+def _space_quotes(written: list[str], marks: list[int]) -> None:
+    """Straight quotes open and close in turn. An odd one out is an apostrophe, or inches."""
+    for number, at in enumerate(marks):
+        if any(is_cjk(text) for text in written[max(at - 1, 0) : at + 2]):
+            continue
+        opens = len(marks) % 2 == 0 and number % 2 == 0
+        written[at] = " " * opens + written[at].lstrip()
+        if at + 1 < len(written) and (opens or written[at + 1][0].isalnum()):
+            written[at + 1] = " " * (not opens) + written[at + 1].lstrip()
 
 
 def _as_written(piece: Piece) -> str:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 CJK = "\u3040-\u30ff\u3400-\u9fff"
+# A letter or digit of a spaced script. `\w` leaves out accents and the vowel signs of Indic scripts and Thai.
+LETTER = rf"(?:[^\W{CJK}]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0e4e])"
 _WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 _CJK = re.compile(f"[{CJK}]")
 _NO_APOSTROPHES = str.maketrans("", "", "'’")
