@@ -19,7 +19,8 @@ _READ_BYTES = 1 << 16
 def run(args: Namespace) -> None:
     workspace = Workspace.find(args.workspace)
     shelf = Shelf(workspace)
-    versions = {None: resolve(workspace, args.model)}  # fixed now, whatever is promoted meanwhile
+    # Each name is looked up once, whatever is promoted meanwhile.
+    versions: dict[str | None, Version] = {None: resolve(workspace, args.model)}
     waiting: list[tuple[Version, Query]] = []
 
     def answer_waiting() -> None:

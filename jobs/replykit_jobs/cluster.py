@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from replykit.errors import ReplykitError
 

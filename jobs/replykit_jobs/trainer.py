@@ -24,6 +24,8 @@ from replykit_jobs.worker import Assignment, work
 
 _MAX_THREADS = 16  # the products are too small for more
 _RESTARTS = 2
+# By default glibc hands each step's tensors back to the system, and the next step waits for fresh pages.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 class _Alone(TorchConfig):
@@ -88,6 +90,7 @@ def _trainer(job: Assignment, shards: Path, checkpoints: Path, events: Queue) ->
             name=checkpoints.name,
             storage_path=str(checkpoints.parent),
             checkpoint_config=CheckpointConfig(num_to_keep=1),
+            worker_runtime_env={"env_vars": _KEEP_MEMORY},  # type: ignore[call-arg]
             failure_config=FailureConfig(max_failures=_RESTARTS),
         ),
     )

@@ -48,7 +48,8 @@ def serving(workspace: Workspace, key_digest: str, host: str, port: int) -> Iter
     logging.getLogger("ray.serve").disabled = True
     serve.start(http_options={"host": host, "port": port}, logging_config=_LOGGING)
     try:
-        serve.run(Endpoint.bind(workspace, key_digest), name=_NAME, logging_config=_LOGGING)
+        application = Endpoint.bind(workspace, key_digest)  # type: ignore[attr-defined]
+        serve.run(application, name=_NAME, logging_config=_LOGGING)
         yield
     finally:
         serve.delete(_NAME)

@@ -10,6 +10,7 @@ END = rf"(?![^\W_{CJK}])"
 
 _FIGURE = r"\d{1,12}(?:[.,]\d{1,3}){0,5}"
 _CURRENCY = r"(?i:usd|eur|gbp|cny|rmb|dollars?|euros?|bucks)"
+_UNIT = rf"(?:[$€£]|美?元(?![旦宵])|块(?:钱|(?![{CJK}]))|{_CURRENCY}{END})"
 _DATE = r"\d{4}[-./]\d\d?[-./]\d\d?(?!\d)|\d\d?[-./]\d\d?[-./]\d{4}(?!\d)"
 _CODE = r"(?=[A-Za-z-]{0,20}\d)[A-Za-z\d]{1,64}(?:-[A-Za-z\d]{1,64}){0,8}"
 _ORDER_CUE = rf"(?:{START}(?i:order(?:[ _]?(?:id|number|num|no\.?))?(?: is)?)|订单(?:编?号)?[是为]?)[\s:：#]{{0,4}}"
@@ -45,7 +46,7 @@ _PATTERNS = {
     "card": (START, r"(?:[2-6]\d{3}(?:[ -]?\d{4}){3}(?:[ -]?\d{3})?|3\d{3}[ -]?\d{6}[ -]?\d{5})" + END),
     "amount": (
         "",
-        rf"(?:[$€£¥￥₹₩₽]|{START}{_CURRENCY}) ?{_FIGURE}|{START}{_FIGURE} ?(?:[$€£]|美?元(?![旦宵])|块(?:钱|(?![{CJK}]))|{_CURRENCY}{END})",
+        rf"(?:[$€£¥￥₹₩₽]|{START}{_CURRENCY}) ?{_FIGURE}|{START}{_FIGURE} ?{_UNIT}",
     ),
     "phone": (rf"{START}(?!{_DATE})", rf"(?:{'|'.join(_PHONES)}){END}(?!-\d)"),
     "address": (START, f"{_HOUSE}(?:{'|'.join(_STREETS)}){END}{_TOWN}"),
