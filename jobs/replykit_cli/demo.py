@@ -11,7 +11,15 @@ from replykit_cli.terminal import Terminal
 from replykit_cli.train import show, workspace_option
 from replykit_jobs import train
 
-_SETTINGS = {"training.epochs": 6, "training.batch_size": 16, "training.learning_rate": 3e-3, "model.dropout": 0.1}
+# Chats this regular need only a small network, which can learn quickly.
+_SETTINGS = {
+    "model.hidden": 64,
+    "model.embedding": 64,
+    "model.dropout": 0,
+    "model.word_dropout": 0.02,
+    "training.epochs": 15,
+    "training.learning_rate": 8e-3,
+}
 
 
 def run(args: Namespace) -> None:

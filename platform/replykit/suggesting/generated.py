@@ -20,8 +20,8 @@ from replykit.retrieval.retriever import Lookup
 from replykit.suggesting.proposer import Proposal
 from replykit.training.hardware import best_device
 
-_SURE = 0.25  # a reply this likely is no accident, even in new words
-_UNFAMILIAR_WORTH = 0.4
+# What wording that no agent has used is worth, by its least probability: an unlikely one is an accident.
+_NEW_WORDING = ((0.25, 1.0), (0.04, 0.4), (0.0, 0.0))
 
 
 class Generated:
@@ -52,8 +52,10 @@ class Generated:
     def _proposal(self, text: str, reply: Hypothesis) -> Proposal:
         if not reply.finished or UNKNOWN in reply.ids:
             return Proposal(text, reply.probability, worth=0)
-        trusted = reply.probability >= _SURE or self._featurizer.phrasebook.knows(reply.ids)
-        return Proposal(text, reply.probability, worth=1 if trusted else _UNFAMILIAR_WORTH)
+        if self._featurizer.phrasebook.knows(reply.ids):
+            return Proposal(text, reply.probability)
+        worth = next(worth for least, worth in _NEW_WORDING if reply.probability >= least)
+        return Proposal(text, reply.probability, worth)
 
     @torch.inference_mode()
     def _search(self, batch: Batch, seeds: list[int]) -> list[list[Hypothesis]]:
