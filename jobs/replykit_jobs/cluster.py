@@ -25,11 +25,14 @@ _AT_HOME = {
     "GLOO_SOCKET_IFNAME": "lo0" if psutil.MACOS else "lo",
     "RAY_AUTH_MODE": "token",
 }
+# With few cores, each moment of bookkeeping holds up all of torch's threads.
 _ONE_MACHINE = {
     "RAY_worker_niceness": "0",  # by default, any other busy program starves Ray's workers
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+    "RAY_task_events_report_interval_ms": "0",
 }
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _OBJECT_STORE_SHARE = 0.1

@@ -99,7 +99,7 @@ def _trainer(job: Assignment, shards: Path, checkpoints: Path, events: Queue) ->
 def _follow(events: Queue, outcome: Future[Result]) -> Iterator[tuple[str, Any]]:
     while not (outcome.done() and events.empty()):
         with suppress(Empty):
-            yield events.get(timeout=0.5)
+            yield events.get(timeout=1.5)
 
 
 def _describe(epoch: Epoch) -> str:

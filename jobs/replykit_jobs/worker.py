@@ -26,7 +26,7 @@ from replykit.training.batching import chunks, shuffled_batches
 from replykit.training.loop import Epoch, Training
 
 _STATE = "training.pt"
-_SECONDS_BETWEEN_REPORTS = 0.5
+_SECONDS_BETWEEN_REPORTS = 1.0
 
 
 @dataclass(frozen=True)

@@ -15,5 +15,5 @@ class TrainingSettings:
     seed: int = bounded(0, ge=0, lt=2**31)
 
     def epochs_for(self, replies: int) -> int:
-        """Unless set, enough to see about 130,000 replies: a small corpus needs more passes than a large one."""
-        return self.epochs or min(max(round(130_000 / replies), 3), 20)
+        """Unless set, enough to see about 115,000 replies: a small corpus needs more passes than a large one."""
+        return self.epochs or min(max(round(115_000 / replies), 3), 20)
