@@ -11,22 +11,12 @@ from replykit_cli.terminal import Terminal
 from replykit_cli.train import show, workspace_option
 from replykit_jobs import train
 
-# Chats this regular need only a small network, which can learn quickly.
-_SETTINGS = {
-    "model.hidden": 64,
-    "model.embedding": 64,
-    "model.dropout": 0,
-    "model.word_dropout": 0.02,
-    "training.epochs": 15,
-    "training.learning_rate": 8e-3,
-}
-
 
 def run(args: Namespace) -> None:
     # A model of made-up chats must not become the champion of the workspace that real ones go to.
     workspace = args.workspace or os.environ.get(VARIABLE) or Path("~/.replykit-demo").expanduser()
     with Terminal() as terminal:
-        trained = train(settings=_SETTINGS, workspace=workspace, reporter=terminal)
+        trained = train(workspace=workspace, reporter=terminal)
     show(trained, workspace)
     suggester = load(trained.version.label, workspace)
     for query in _examples():

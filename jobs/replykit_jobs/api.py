@@ -31,7 +31,7 @@ def train(
     """Train, score and register a model. With no `data`, it learns from the synthetic sample."""
     reporter = reporter or Reporter()
     model_kind(model)
-    chosen = read_settings(recipe, settings)
+    chosen = read_settings(recipe, settings, sample=data is None)
     place = Workspace.find(workspace)
     _check_lasting(place)
     Versions.read(place)  # a workspace that cannot be read is better refused now than after training

@@ -13,9 +13,22 @@ from replykit.settings import Settings
 from replykit.validation import explain
 
 
-def read_settings(recipe: str | Path | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:
-    """The defaults, then the recipe, then the overrides."""
-    flat = {}
+# The sample is so regular that it needs only a small network, which can learn quickly.
+_SAMPLE = {
+    "model.hidden": 64,
+    "model.embedding": 64,
+    "model.dropout": 0,
+    "model.word_dropout": 0.02,
+    "training.epochs": 15,
+    "training.learning_rate": 8e-3,
+}
+
+
+def read_settings(
+    recipe: str | Path | None = None, overrides: Mapping[str, Any] | None = None, sample: bool = False
+) -> Settings:
+    """The defaults, or those for the built-in sample, then the recipe, then the overrides."""
+    flat: dict[str, Any] = dict(_SAMPLE) if sample else {}
     entries = _recipe_entries(Path(recipe)) if recipe else []
     for place, key, value in [*entries, *(("", key, value) for key, value in (overrides or {}).items())]:
         if isinstance(value, str) and isinstance(Settings().flat().get(key), tuple):
