@@ -44,6 +44,10 @@ def test_text_unlike_any_seen_keeps_its_spacing(text):
     assert rewrite(fit(REPLIES), text) == text
 
 
+def test_one_slip_of_the_shift_key_is_not_learned():
+    assert rewrite(fit(["Hello there", "Hello again", "HEllo there"]), "hello again") == "Hello again"
+
+
 def test_a_team_that_writes_in_lower_case_is_followed():
     assert rewrite(fit(["sure. one moment"]), "One moment. Sure") == "one moment. sure"
 

@@ -12,7 +12,6 @@ from replykit.errors import ReplykitError
 from replykit.settings import Settings
 from replykit.validation import explain
 
-
 # The sample is so regular that it needs only a small network, which can learn quickly.
 _SAMPLE = {
     "model.hidden": 64,

@@ -64,6 +64,7 @@ class Typography:
             found = pieces(reply)
             seen.update(zip(["", *(piece.token for piece in found)], found, strict=False))
         forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        openings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         pairs: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         before: Counter[str] = Counter()
         after: Counter[str] = Counter()
@@ -73,7 +74,9 @@ class Typography:
                 continue
             if previous in _SENTENCE_ENDS:
                 capitals += count * (piece.form[0].isupper() - piece.form[0].islower())
-            if previous not in _SENTENCE_ENDS or piece.form[1:] != piece.token[1:]:
+                # Its capital says nothing of the word, but the rest of it may: AcmeBrands.
+                openings[piece.token][piece.token if piece.form[1:] == piece.token[1:] else piece.form] += count
+            else:
                 forms[piece.token][piece.form] += count
             if previous in vocabulary:
                 pairs[previous, piece.token][_as_written(piece)] += count
@@ -83,7 +86,7 @@ class Typography:
                 after[previous] += vote * piece.token[0].isalnum()
         usual = cls(
             capitalises=capitals > 0,
-            forms={token: counts.most_common(1)[0][0] for token, counts in forms.items()},
+            forms={token: counts.most_common(1)[0][0] for token, counts in (openings | forms).items()},
             space_before={token: votes > 0 for token, votes in before.items() if votes},
             space_after={token: votes > 0 for token, votes in after.items() if votes},
             pairs={},
