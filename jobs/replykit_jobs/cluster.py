@@ -31,6 +31,7 @@ _ONE_MACHINE = {
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "RAY_enable_metrics_collection": "0",
+    "RAY_worker_maximum_startup_concurrency": "8",  # or Ray warns of its own helpers' number
     "RAY_event_stats": "0",
     "RAY_task_events_report_interval_ms": "0",
 }

@@ -58,12 +58,12 @@ def train_network(
         if kind == "step":
             reporter.progress(*content)
         elif kind == "epoch":
-            log(content)
-            reporter.say(_describe(content))
+            log(Epoch(**content))
+            reporter.say(_describe(Epoch(**content)))
         else:
             reporter.say(f"Going on from the checkpoint of epoch {len(content)}.")
             for epoch in content:
-                log(epoch)
+                log(Epoch(**epoch))
     try:
         checkpoint = outcome.result().checkpoint
     except TrainingFailedError as error:

@@ -62,7 +62,7 @@ class _Worker:
         if checkpoint := ray.train.get_checkpoint():
             with checkpoint.as_directory() as folder:
                 self._training.load_state_dict(torch.load(Path(folder, _STATE), "cpu", weights_only=True))
-            self._events.put(("resumed", self._training.history))
+            self._events.put(("resumed", list(map(asdict, self._training.history))))
         self._training.fit(self._train_batches, self._dev_batches, self._on_step, self._on_epoch)
 
     def _chats(self, split: str) -> Iterator[list[Example]]:
@@ -89,4 +89,4 @@ class _Worker:
             weights = {name: tensor.cpu().clone() for name, tensor in self._training.best.items()}
             save_file(weights, Path(folder, WEIGHTS))
             ray.train.report(asdict(epoch), ray.train.Checkpoint.from_directory(folder))
-        self._events.put(("epoch", epoch))
+        self._events.put(("epoch", asdict(epoch)))  # an `Epoch` would make the queue import torch
