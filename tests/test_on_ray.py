@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ipaddress import ip_address
 from pathlib import Path
 
+import grpc
 import httpx
 import pyarrow.parquet
 import pytest
@@ -146,7 +147,10 @@ def test_the_endpoint_gives_the_answers_of_suggest_and_follows_a_promotion(train
                 assert [answer["suggestions"] for answer in pool.map(ask, TURNS)] == suggested(workspace)
             assert replykit("promote", "frequent", "--force", "--workspace", workspace).returncode == 0
             assert ask(TURNS[0])["model"] == "frequent"
-        assert port not in [address.port for address in open_ports(process)]
+        (replica,) = open_ports(process)  # Ray Serve's own, which cannot be turned off
+        with grpc.insecure_channel(f"127.0.0.1:{replica.port}", [("grpc.enable_http_proxy", 0)]) as channel:
+            call = channel.unary_unary("/ray.serve.ASGIService/HandleRequest").future(b"", timeout=10)
+            assert call.code() == grpc.StatusCode.UNAUTHENTICATED
         assert (ctrl_c(process), process.returncode, process.stderr.read()) == ([], 0, "")
 
 
