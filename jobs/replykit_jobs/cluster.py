@@ -3,8 +3,10 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -53,7 +55,10 @@ def cluster() -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             address = os.environ.get("RAY_ADDRESS", "local")
+            on_term = signal.getsignal(signal.SIGTERM)
             stack.enter_context(_private() if address in ("", "local") else _connected(address))
+            if callable(on_term) and threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, on_term)  # Ray put its own there, which prints a native stack trace
         try:
             yield
         except ray.exceptions.RayError as error:
