@@ -42,10 +42,9 @@ class PlainDrmn(Drmn):
         states = self.decoder.lstm(inputs.transpose(0, 1), (hidden.tanh()[None], cell.contiguous()[None]))[0]
         prediction = self.pointer(
             self.dropout(states.transpose(0, 1).flatten(0, 1)),
-            summaries.flatten(0, 1),
             (earlier.reshape(-1, 1), previous.reshape(-1, 1)),
             Grid.of(torch.ones_like(batch.reply_real)),
-            sources,
+            self.pointer.over(summary, sources),
             self.words.weight,
         )
         chances = prediction.distribution(batch.readings.shape[1]).gather(1, batch.reply.reshape(-1, 1))

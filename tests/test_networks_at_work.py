@@ -145,6 +145,22 @@ def test_a_model_that_cannot_copy_writes_the_chats_value_or_a_blank():
     assert written == [["Order {order_id#1} is late."], ["Order {order_id} is late."]]
 
 
+def test_a_model_that_cannot_copy_writes_a_private_word_only_where_the_chat_holds_it():
+    cities = ("Oslo", "Lima", "Quito")
+    said = [(f"I am in {cities[n % 3]}, flat {n}", f"It rains in {cities[n % 3]}.") for n in range(60)]
+    chats = redacted([*(conversation(n, *pair) for n, pair in enumerate(said))])
+    featurizer, examples = fit_featurizer(chats), [chat_examples(one, "agent") for one in chats]
+    assert featurizer.vocabulary.writing("lima") is None
+    network = trained_network(featurizer, examples, "generator", epochs=15)
+    asked = [examples[1][0], Example(Context((Utterance("customer", "I am in"),)))]
+    features = featurizer.features(asked)
+    with torch.no_grad():
+        found = beam_search(*stepper(network, features.batch)[:2], beams=8, max_words=8)
+    assert featurizer.write([found[0][0].ids], asked[0], features.copyable[0])[0].lower().endswith("lima.")
+    anywhere = " ".join(featurizer.write([one.ids for one in found[1]], asked[1], features.copyable[1])).lower()
+    assert not any(city.lower() in anywhere for city in cities)
+
+
 def test_the_memorys_attention_is_given_for_each_public_word(bundles):
     example = examples_with_memory(CHATS[:20])[0][2]
     private = replace(example.memory[0], turns=(Utterance("customer", "Hello, Zebedee"), Utterance("agent", "Thanks.")))

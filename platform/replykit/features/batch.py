@@ -31,6 +31,8 @@ class Sizes:
 @dataclass(frozen=True)
 class Tensors:
     def to(self, device: torch.device) -> Self:
+        if device.type == "cpu":  # where every batch is made
+            return self
         return replace(self, **{field.name: getattr(self, field.name).to(device) for field in fields(self)})
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -194,10 +194,13 @@ class Featurizer:
         return [*map(self.vocabulary.reading, tokenize(text)), END][: self.settings.reply_words]
 
 
-def _padded(rows: Sequence[Sequence[Any]], dtype: type = np.int64) -> tuple[torch.Tensor, torch.Tensor]:
-    counts = np.array(list(map(len, rows)))
-    real = np.arange(counts.max()) < counts[:, None]
-    return _spread(np.fromiter(chain.from_iterable(rows), dtype), real), torch.from_numpy(real)
+def _padded(rows: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+    real = _filled(list(map(len, rows)))
+    return _spread(np.fromiter(chain.from_iterable(rows), np.int64), real), torch.from_numpy(real)
+
+
+def _filled(counts: list[int]) -> np.ndarray:
+    return np.arange(max(counts)) < np.array(counts)[:, None]
 
 
 def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
@@ -207,20 +210,20 @@ def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
 
 
 def _section(rows: Sequence[list[_Item]], lengths: np.ndarray) -> Section:
-    utterances, present = _padded([[item.utterance for item in row] for row in rows])
-    ids, real = _padded([list(chain.from_iterable(item.ids for item in row)) for row in rows])
-    used = utterances[present].numpy()
+    items, present = list(chain.from_iterable(rows)), _filled(list(map(len, rows)))
+    ids, padding = _padded([list(chain.from_iterable(item.ids for item in row)) for row in rows])
+    used, real = np.array([item.utterance for item in items], np.int64), padding.numpy()
     sizes = lengths[used]
     # Each word's position among the batch's words: its utterance's start there, plus its offset within.
-    shifts = (np.cumsum(lengths) - lengths)[used] - (np.cumsum(sizes) - sizes)
+    shifts = (lengths.cumsum() - lengths)[used] - (sizes.cumsum() - sizes)
     return Section(
-        utterances=utterances,
-        present=present,
-        places=_padded([[item.place for item in row] for row in rows])[0],
-        scores=_padded([[item.score for item in row] for row in rows], np.float32)[0],
-        ranks=_padded([[item.rank for item in row] for row in rows])[0],
-        words=_spread(np.repeat(shifts, sizes) + np.arange(sizes.sum()), real.numpy()),
-        slots=_spread(np.repeat(present.numpy().nonzero()[1], sizes), real.numpy()),
+        utterances=_spread(used, present),
+        present=torch.from_numpy(present),
+        places=_spread(np.array([item.place for item in items], np.int64), present),
+        scores=_spread(np.array([item.score for item in items], np.float32), present),
+        ranks=_spread(np.array([item.rank for item in items], np.int64), present),
+        words=_spread(shifts.repeat(sizes) + np.arange(sizes.sum()), real),
+        slots=_spread(present.nonzero()[1].repeat(sizes), real),
         ids=ids,
-        real=real,
+        real=padding,
     )

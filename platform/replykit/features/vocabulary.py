@@ -20,7 +20,7 @@ _MAX_ROLES = 30
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The first `writable` tokens may be generated. The others are read, and written only by copying."""
+    """The first `writable` tokens may be written in any chat, and the others only in one that holds them."""
 
     tokens: tuple[str, ...]
     writable: int

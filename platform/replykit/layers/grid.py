@@ -29,4 +29,8 @@ class Grid:
 
     def spread(self, values: Tensor) -> Tensor:
         """[B, D] -> [R, D]."""
-        return values.expand(len(self.owners), -1) if self.shape[0] == 1 else values.index_select(0, self.owners)
+        return self.beside(values).expand(self.owners.shape[0], -1)
+
+    def beside(self, values: Tensor) -> Tensor:
+        """[B, D] -> what broadcasts to [R, D]."""
+        return values if self.shape[0] == 1 else values.index_select(0, self.owners)

@@ -1,7 +1,8 @@
 """Output layers for decoders that cannot copy.
 
-Such a decoder learns `<unk>` for a word that only copying could write. For a placeholder it has two outputs: the blank,
-`{order_id}`, and "the order id of this chat", which exists wherever the example holds just one.
+Such a decoder writes from its vocabulary, where a private word is open only to an example that holds it. It learns
+`<unk>` for a word that has no embedding. For a placeholder it has two outputs: the blank, `{order_id}`, and "the order
+id of this chat", which exists wherever the example holds just one.
 """
 
 from dataclasses import dataclass
@@ -10,34 +11,37 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from replykit.features.batch import FIRST_BLANK, UNKNOWN, Sizes
+from replykit.features.batch import FIRST_BLANK, Sizes
+from replykit.layers.attention import take
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How each example's ids and the output's columns stand to each other."""
+    """What each example may write beyond the words that are open to all: its C own ids."""
 
     readings: Tensor  # [B, ids] as the batch has them
-    columns: Tensor  # [B, ids] the nearest thing to each id that can be written
-    values: Tensor  # [B, blanks] the id of the example's only value of each kind, or 0
+    columns: Tensor  # [B, ids] the nearest id to each that can be written
+    private: Tensor  # [P] the rows of the embedding that any of the examples opens
+    slots: Tensor  # [B, C] each own id's place among the kinds of value and then those P, or -1
 
     @classmethod
     def of(cls, readings: Tensor, sizes: Sizes) -> "Spelling":
-        copied = readings[:, sizes.writable :]
+        own = readings[:, sizes.writable :]
         kinds = torch.arange(sizes.blanks, device=readings.device)
-        is_kind = copied[..., None] == FIRST_BLANK + kinds  # [B, copied, blanks]
-        alone = is_kind & (is_kind.sum(1, keepdim=True) == 1)
-        ids = sizes.writable + torch.arange(copied.shape[1], device=readings.device)
-        nearest = copied.masked_fill(copied >= sizes.writable, UNKNOWN)
-        nearest = torch.where(alone.any(2), sizes.writable + copied - FIRST_BLANK, nearest)
-        return cls(readings, torch.cat([readings[:, : sizes.writable], nearest], dim=1), (alone * ids[:, None]).sum(1))
+        is_kind = own[..., None] == FIRST_BLANK + kinds  # [B, C, blanks]
+        alone = (is_kind & (is_kind.sum(1, keepdim=True) == 1)).any(2)
+        private = own[own >= sizes.writable].unique()
+        slots = (own - FIRST_BLANK).where(alone, -1)
+        slots = slots.where(own < sizes.writable, sizes.blanks + torch.searchsorted(private, own.contiguous()))
+        ids = sizes.writable + torch.arange(own.shape[1], device=readings.device)
+        return cls(readings, torch.cat([readings[:, : sizes.writable], own.where(slots < 0, ids)], 1), private, slots)
 
 
 @dataclass(frozen=True)
 class Spelled:
     """The next word at each of R positions."""
 
-    chances: Tensor  # [R, writable + blanks]
+    chances: Tensor  # [R, ids]
     owners: Tensor  # [R]
     spelling: Spelling
 
@@ -45,10 +49,7 @@ class Spelled:
         return self.chances.gather(1, self.spelling.columns[self.owners, ids][:, None])[:, 0]
 
     def distribution(self, size: int) -> Tensor:
-        values = self.spelling.values.index_select(0, self.owners)
-        writable = self.chances.shape[1] - values.shape[1]
-        words = functional.pad(self.chances[:, :writable], (0, size - writable))
-        return words.scatter_add_(1, values, self.chances[:, writable:])
+        return self.chances
 
 
 class TiedOutput(nn.Module):
@@ -69,9 +70,12 @@ class SpellingOutput(nn.Module):
         self.vocabulary = TiedOutput(state, embedding, sizes)
         self.values = nn.Linear(state, sizes.blanks)
 
-    def forward(self, states: Tensor, words: Tensor, values: Tensor) -> Tensor:
-        """[..., R, state] and `Spelling.values` for each of the R -> chances [..., R, writable + blanks]."""
+    def forward(self, states: Tensor, words: Tensor, spelling: Spelling, owners: Tensor) -> Tensor:
+        """[..., R, state] -> chances [..., R, ids]."""
         logits = self.vocabulary(states, words)
         # A value is wanted much where its blank is, so it starts from the blank's logit.
-        own = logits.narrow(-1, FIRST_BLANK, values.shape[1]) + self.values(states)
-        return torch.cat([logits, own.masked_fill(values == 0, -torch.inf)], dim=-1).softmax(-1)
+        values = logits.narrow(-1, FIRST_BLANK, self.values.out_features) + self.values(states)
+        private = self.vocabulary.project(states) @ take(words, spelling.private).T
+        slots = take(spelling.slots, owners).expand(*states.shape[:-1], -1)
+        own = torch.cat([values, private], dim=-1).gather(-1, slots.clamp_min(0))
+        return torch.cat([logits, own.masked_fill(slots < 0, -torch.inf)], dim=-1).softmax(-1)

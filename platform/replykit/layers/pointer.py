@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from replykit.features.batch import END, Section
-from replykit.layers.attention import masked_softmax, take
+from replykit.layers.attention import take
 from replykit.layers.grid import Grid
 
 Written = tuple[Tensor, Tensor]  # the last two ids before each of R positions, each [R, 1]
+Linear = tuple[Tensor, Tensor]  # a weight and a bias
+
+_NEVER = -1e9
 
 
 @dataclass(frozen=True)
@@ -30,20 +33,20 @@ class Source:
         states = take(words, section.words) + take(utterances.flatten(0, 1), first + section.slots)
         return cls(states, section.ids, section.real)
 
-    @cached_property
-    def keys(self) -> Tensor:
-        """[B, H, S]."""
-        return self.states.mT * self.states.shape[2] ** -0.5
 
-    @cached_property
-    def earlier(self) -> tuple[Tensor, Tensor]:
-        """The id two before each word, and the id just before it."""
-        ids = functional.pad(self.ids, (2, 0), value=END)
-        return ids[:, :-2], ids[:, 1:-1]
+@dataclass(frozen=True)
+class Sources:
+    """What is the same at every step of a reply. The sources' S words lie end to end, and their layers side by side."""
 
-    @cached_property
-    def exists(self) -> Tensor:
-        return self.real.any(1, keepdim=True)
+    keys: list[Tensor]  # each [B, H, its words]
+    values: list[Tensor]  # each [B, its words, H], zero on padding
+    ids: Tensor  # [B, S]
+    earlier: Written  # each [B, S] the id two before each word, and the id just before it
+    boosts: Tensor  # [B, S] the first of its source's three boosts, or that of padding
+    owners: Tensor  # [S] each word's place among the gates
+    asking: Linear  # a state -> a query for each source, and all the boosts
+    mixing: Linear  # its bias [B, state] holds the summary's part
+    judging: Linear  # -> the output and the gates. Its bias [B, ...] closes the gate of a source with no words
 
 
 @dataclass(frozen=True)
@@ -74,37 +77,79 @@ class Pointer(nn.Module):
         self.follow = nn.Linear(state, 2)
         nn.init.constant_(self.follow.bias, 1.0)
 
-    def forward(self, states: Tensor, written: Written, grid: Grid, source: Source) -> tuple[Tensor, Tensor]:
-        """The weights [R, S] and the context [R, H], for the R `states` of the `grid`."""
-        if not source.ids.shape[1] and not self.training:
-            return states[:, :0], states.new_zeros(len(states), source.states.shape[2])
-        scores = grid.times(self.query(states), source.keys)
-        second, first = (grid.spread(ids) == one for ids, one in zip(source.earlier, written, strict=True))
-        after_one, after_two = self.follow(states).cumsum(1).chunk(2, dim=1)
-        scores = torch.where(first, scores + torch.where(second, after_two, after_one), scores)
-        weights = masked_softmax(scores, grid.spread(source.real))
-        return weights, grid.times(weights, source.states)
+    def queries(self) -> Linear:
+        scale = self.query.out_features**-0.5
+        return self.query.weight * scale, self.query.bias * scale
+
+    def boosts(self) -> Linear:
+        """For a word that follows none, one or both of the last two written."""
+        weight, bias = self.follow.weight.cumsum(0), self.follow.bias.cumsum(0)
+        return functional.pad(weight, (0, 0, 1, 0)), functional.pad(bias, (1, 0))
 
 
 class PointerGenerator(nn.Module):
     def __init__(self, state: int, hidden: int, embedding: int, writable: int, sources: int, dropout: float) -> None:
         super().__init__()
         self.pointers = nn.ModuleList(Pointer(state, hidden) for _ in range(sources))
-        self.mix = nn.Sequential(nn.Linear(state + (sources + 1) * hidden, state), nn.Tanh(), nn.Dropout(dropout))
+        self.mix = nn.Sequential(nn.Linear(state + (sources + 1) * hidden, state))
         self.output = nn.Linear(state, embedding)
         self.bias = nn.Parameter(torch.zeros(writable))
         self.gate = nn.Linear(state, 1 + sources)
+        self._dropout = dropout
 
-    def forward(
-        self, states: Tensor, summary: Tensor, written: Written, grid: Grid, sources: Sequence[Source], words: Tensor
-    ) -> Prediction:
-        """`words` is the embedding, which doubles as the output layer."""
-        pointed = [pointer(states, written, grid, s) for pointer, s in zip(self.pointers, sources, strict=True)]
-        weights, contexts = zip(*pointed, strict=True)
-        mixed = self.mix(torch.cat([states, summary, *contexts], dim=1))
-        logits = functional.linear(self.output(mixed), words[: len(self.bias)], self.bias)  # Eq. 12
-        usable = functional.pad(torch.cat([source.exists for source in sources], dim=1), (1, 0), value=True)
-        generate, *shares = masked_softmax(self.gate(mixed), grid.spread(usable)).split(1, dim=1)  # Eq. 13
-        copied = torch.cat([w * share for w, share in zip(weights, shares, strict=True)], dim=1)
-        ids = grid.spread(torch.cat([source.ids for source in sources], dim=1))
-        return Prediction(logits.float().softmax(1), generate, copied, ids)
+    def over(self, summary: Tensor, sources: Sequence[Source]) -> Sources:
+        """A search takes many small steps, so all that it can do once is done here."""
+        used = [at for at, source in enumerate(sources) if self.training or source.ids.shape[1]]
+        pointers: list[Any] = [self.pointers[at] for at in used]
+        mix: Any = self.mix[0]
+        hidden, state = summary.shape[1], mix.out_features
+        of_state, of_summary, *of_sources = mix.weight.split([state, *[hidden] * (len(sources) + 1)], dim=1)
+        sources, gates = [sources[at] for at in used], [0, *(at + 1 for at in used)]
+        ids, real = (torch.cat([getattr(source, name) for source in sources], dim=1) for name in ("ids", "real"))
+        owners = torch.cat([ids.new_full(source.ids.shape[1:], at) for at, source in enumerate(sources)])
+        earlier = [functional.pad(source.ids, (2, 0), value=END) for source in sources]
+        second, first = (torch.cat([one[:, at : at - 2] for one in earlier], dim=1) for at in (0, 1))
+        padding = mix.weight.new_zeros(1, state), mix.weight.new_full((1,), _NEVER)
+        layers = [*(one.queries() for one in pointers), *(one.boosts() for one in pointers), padding]
+        weight, bias = map(torch.cat, zip(*layers, strict=True))
+        closed = torch.stack([~source.real.any(1) for source in sources], dim=1) * _NEVER
+        closed = functional.pad(closed, (self.output.out_features + 1, 0))
+        return Sources(
+            keys=[source.states.mT for source in sources],
+            values=[source.states * source.real[..., None] for source in sources],
+            ids=ids,
+            earlier=(second, first.where(real, -1)),
+            boosts=3 * owners.where(real, len(sources)),
+            owners=owners + 1,
+            asking=(weight, bias),
+            mixing=(
+                torch.cat([of_state, *(of_sources[at] for at in used)], dim=1),
+                functional.linear(summary, of_summary, mix.bias),
+            ),
+            judging=(
+                torch.cat([self.output.weight, self.gate.weight[gates]]),
+                torch.cat([self.output.bias, self.gate.bias[gates]]) + closed,
+            ),
+        )
+
+    def forward(self, states: Tensor, written: Written, grid: Grid, sources: Sources, words: Tensor) -> Prediction:
+        """For the R `states` of the `grid`. `words` is the embedding, which doubles as the output layer."""
+        count, sizes = len(sources.keys), [keys.shape[2] for keys in sources.keys]
+        asked = functional.linear(states, *sources.asking)
+        *queries, boosts = asked.split_with_sizes([sources.keys[0].shape[1]] * count + [3 * count + 1], 1)
+        scores = torch.cat(list(map(grid.times, queries, sources.keys)), dim=1)
+        first = grid.beside(sources.earlier[1]) == written[1]
+        both = (grid.beside(sources.earlier[0]) == written[0]).logical_and_(first)
+        scores = scores.float() + boosts.gather(1, (grid.beside(sources.boosts) + first).add_(both))
+        weights = [own.softmax(1) for own in scores.split_with_sizes(sizes, 1)]
+        read = torch.cat([states, *map(grid.times, weights, sources.values)], dim=1)
+        mixed = functional.linear(read, sources.mixing[0], grid.beside(sources.mixing[1])).tanh()
+        mixed = torch.dropout(mixed, self._dropout, self.training)
+        judged = functional.linear(mixed, sources.judging[0], grid.beside(sources.judging[1]))
+        output, gates = judged.split_with_sizes([words.shape[1], count + 1], 1)
+        generated = functional.linear(output, words[: self.bias.shape[0]], self.bias).softmax(
+            1, torch.float32
+        )  # Eq. 12
+        shares = gates.softmax(1, torch.float32)  # Eq. 13
+        copied = torch.cat(weights, dim=1) * shares.gather(1, sources.owners.expand(scores.shape))
+        return Prediction(generated, shares[:, :1], copied, grid.spread(sources.ids))

@@ -19,7 +19,8 @@ class RaggedLSTM(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         """[W, inputs] -> [W, directions * H], and each sequence's last state. No length may be 0."""
         if state and len(inputs) == len(lengths) and len(self.directions) == 1:  # one step of a search
-            return self._one_step(inputs, state)
+            hidden, cell = self.step(inputs, (state[0][0], state[1][0]))
+            return hidden, (hidden[None], cell[None])
         sizes, order = lengths.sort(descending=True, stable=True)
         steps = torch.arange(int(sizes[0]), device=lengths.device)[:, None]
         running = steps < sizes  # [steps, sequences]
@@ -68,9 +69,9 @@ class RaggedLSTM(nn.Module):
         unpacked = [rows.index_select(0, _inverse(at)) for rows, at in zip(torch.cat(outputs, 1), index, strict=True)]
         return torch.cat(unpacked, dim=1), (torch.cat(hiddens, dim=1), torch.cat(cells, dim=1))
 
-    def _one_step(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
-        hidden, cell = torch.lstm_cell(inputs, (state[0][0], state[1][0]), *self.lstm.parameters())
-        return hidden, (hidden[None], cell[None])
+    def step(self, inputs: Tensor, state: State) -> State:
+        """One input for each sequence, in one direction. Here each state is [sequences, H]."""
+        return torch.lstm_cell(inputs, state, *self.lstm.all_weights[0])
 
     def _stacked(self, name: str) -> Tensor:
         weights = [getattr(self.lstm, f"{name}_{direction}") for direction in self.directions]

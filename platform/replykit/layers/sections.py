@@ -1,6 +1,7 @@
 """A batch's sections, rearranged as each architecture reads them."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ class Words:
     roles: Tensor  # [W]
     real: Tensor  # [sequences, longest] with W true entries
 
-    @property
+    @cached_property
     def lengths(self) -> Tensor:
         return self.real.sum(1)
 
@@ -38,12 +39,13 @@ def word_places(section: Section) -> Tensor:
     return section.places.gather(1, section.slots)[section.real]
 
 
-def each_once(spoken: Utterances, section: Section) -> tuple[Words, Tensor]:
-    """A sequence for each distinct utterance of the section, and which one each present entry is."""
-    used, which = section.utterances[section.present].unique(return_inverse=True)
-    kept = torch.zeros_like(spoken.lengths, dtype=torch.bool).index_fill_(0, used, True)
-    at = kept.repeat_interleave(spoken.lengths)
-    return Words(spoken.words[at], spoken.roles[at], filled(spoken.lengths[used])), which
+def each_once(spoken: Utterances, wanted: Tensor) -> tuple[Words, Tensor]:
+    """A sequence for each distinct one of the `wanted` utterances, and which sequence each of those is."""
+    used, which = wanted.unique(return_inverse=True)
+    real = filled(spoken.lengths[used])
+    at = (spoken.lengths.cumsum(0) - spoken.lengths)[used, None] + torch.arange(real.shape[1], device=real.device)
+    at = at.masked_select(real)
+    return Words(spoken.words[at], spoken.roles[at], real), which
 
 
 def replies(batch: Batch) -> Words:

@@ -10,7 +10,7 @@ from replykit.layers.attention import AttentionPool, take
 from replykit.layers.grid import Grid
 from replykit.layers.hierarchy import ConversationEncoder, Level, place_embedding
 from replykit.layers.memory import ReadingMemory
-from replykit.layers.pointer import PointerGenerator, Prediction, Source
+from replykit.layers.pointer import PointerGenerator, Prediction, Source, Sources
 from replykit.layers.recurrent import RaggedLSTM
 from replykit.layers.steps import Cache
 from replykit.models.base import Generator, WordModel
@@ -21,7 +21,7 @@ from replykit.models.settings import ModelSettings
 class Encoded:
     summary: Tensor  # [B, H] X + Y_L
     chat: Tensor  # [B, H] X + Y_0, before any memory is read
-    sources: list[Source]
+    sources: Sources
     readings: Tensor
 
 
@@ -71,21 +71,22 @@ class Drmn(WordModel, Generator[Encoded]):
         summary = self.dropout(summary)
         hidden, cell = self.bridge(summary).float().chunk(2, dim=1)
         cache = {"hidden": hidden.tanh(), "cell": cell, "last": batch.reply.new_full((len(batch),), END)}
-        return Encoded(summary, chat, sources, batch.readings), cache
+        return Encoded(summary, chat, self.pointer.over(summary, sources), batch.readings), cache
 
     def decode(self, encoded: Encoded, ids: Tensor, live: Tensor, cache: Cache) -> tuple[Prediction, Cache]:
-        grid, lengths = Grid.of(live.flatten(1)), live.sum(2)[live[..., 0]]
-        summary = grid.spread(encoded.summary)
-        inputs = torch.cat([self.words(encoded.readings[grid.owners, ids]), summary], dim=1)
-        states, (hidden, cell) = self.decoder(inputs, lengths, (cache["hidden"][None], cache["cell"][None]))
-        earlier, last = cache["last"], ids
-        if live.shape[2] > 1:
+        grid = Grid.of(live.flatten(1))
+        inputs = torch.cat([self.words(encoded.readings[grid.owners, ids]), grid.spread(encoded.summary)], dim=1)
+        if live.shape[2] == 1:
+            states, cell = self.decoder.step(inputs, (cache["hidden"], cache["cell"]))
+            earlier, cache = cache["last"], {"hidden": states, "cell": cell, "last": ids}
+        else:
+            lengths = live.sum(2)[live[..., 0]]
+            states, (hidden, cell) = self.decoder(inputs, lengths, (cache["hidden"][None], cache["cell"][None]))
             ends = lengths.cumsum(0)
-            earlier, last = ids.roll(1).index_copy_(0, ends - lengths, earlier), ids[ends - 1]
-        prediction = self.pointer(
-            self.dropout(states), summary, (earlier[:, None], ids[:, None]), grid, encoded.sources, self.words.weight
-        )  # Eq. 12-14
-        return prediction, {"hidden": hidden[0], "cell": cell[0], "last": last}
+            earlier = ids.roll(1).index_copy_(0, ends - lengths, cache["last"])
+            cache = {"hidden": hidden[0], "cell": cell[0], "last": ids[ends - 1]}
+        written = earlier[:, None], ids[:, None]
+        return self.pointer(self.dropout(states), written, grid, encoded.sources, self.words.weight), cache  # Eq. 12-14
 
     def memory_attention(self, batch: Batch) -> Tensor:
         """Figure 4: the weight [B, S] that Eq. 8 and 11 give each word of the memory. Each utterance's sum to 1."""

@@ -46,7 +46,7 @@ class Eed(WordModel, Generator[Encoded]):
         found = answers.present.sum(1)
         count = max(answers.present.shape[1], 1)
         exists = torch.arange(count, device=found.device) < found[:, None]
-        words, which = each_once(spoken, answers)
+        words, which = each_once(spoken, answers.utterances[answers.present])
         replies = pad(take(self.reply_encoder.read(self.words(words.words), words.lengths)[1], which), exists)
         theirs = encoder.chats(take(utterances, before.utterances[before.present]), _turn_counts(before, found, count))
         exists = exists | (torch.arange(count, device=found.device) == 0)  # with none found, one empty exemplar
@@ -54,7 +54,7 @@ class Eed(WordModel, Generator[Encoded]):
         exemplars = torch.cat([chats[:, None].expand_as(replies), replies], dim=2)  # e_k
         cache = self.decoder.start(exemplars) | {
             "belief": similarity.clamp_min(_LEAST).log().masked_fill(~exists, -torch.inf),
-            "chances": similarity.new_ones(*exists.shape, self.sizes.writable + self.sizes.blanks),
+            "chances": similarity.new_ones(*exists.shape, batch.readings.shape[1]),
         }
         return Encoded(exemplars, Spelling.of(batch.readings, self.sizes)), cache
 
@@ -65,7 +65,7 @@ class Eed(WordModel, Generator[Encoded]):
         state = {name: cache[name].transpose(0, 1).flatten(0, 1) for name in ("hidden", "cell")}
         states, state = self.decoder(inputs.flatten(0, 1), steps.lengths.repeat(count), state)
         states = self.dropout(states).unflatten(0, (count, -1))
-        chances = self.output(states, self.words.weight, spelling.values[steps.owners])  # [K, R, columns]
+        chances = self.output(states, self.words.weight, spelling, steps.owners)  # [K, R, ids]
         belief = _beliefs(chances, spelling.columns[steps.owners, ids], steps, cache)
         mixed = (chances * belief.softmax(1).T[..., None]).sum(0)
         last = steps.lengths.cumsum(0) - 1

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from replykit.features.batch import Batch, Section, Sizes
+from replykit.features.batch import Batch, Sizes
 from replykit.layers.attention import AttentionPool, scaled_sums, take
 from replykit.layers.hierarchy import place_embedding
 from replykit.layers.matching import batch_loss, pair_loss
-from replykit.layers.sections import each_once, only, replies
+from replykit.layers.sections import each_once, replies
 from replykit.layers.transformer import Encoder, PooledEncoder, Shape
 from replykit.models.base import WordModel
 from replykit.models.settings import ModelSettings
@@ -32,11 +32,15 @@ class Ranker(WordModel):
     def encode_contexts(self, batch: Batch) -> Tensor:
         """[B, H]. Its dot product with a reply's vector is Eq. 2's logit."""
         context, profile = batch.context, batch.profile
-        last = self._utterances(self.last_turn, batch, only(context, context.places == 1))
-        fields = scaled_sums(self._utterances(self.field, batch, profile), profile.present.sum(1))
-        earlier = only(context, context.places > 1)
-        turns = self._utterances(self.other_turn, batch, earlier) + self.places(earlier.places[earlier.present])
-        other = self.other_pool(self.other_turns(turns, earlier.present), earlier.present.sum(1))
+        last = self._utterances(self.last_turn, batch, context.utterances[context.places == 1])
+        fields = torch.zeros_like(last)
+        if self.training or profile.present.shape[1]:
+            each = self._utterances(self.field, batch, profile.utterances[profile.present])
+            fields = scaled_sums(each, profile.present.sum(1))
+        earlier = context.places > 1
+        turns = self._utterances(self.other_turn, batch, context.utterances[earlier])
+        turns = self.other_turns(turns + self.places(context.places[earlier]), earlier)
+        other = self.other_pool(turns, earlier.sum(1))
         return self.mlp(self.dropout(torch.cat([last, fields, other], dim=1))) * last.shape[1] ** -0.25  # Eq. 1
 
     def encode_replies(self, batch: Batch) -> Tensor:
@@ -51,6 +55,6 @@ class Ranker(WordModel):
             return pair_loss(scores, batch.wording, draw=self.training), count
         return batch_loss(scores, batch.wording), count
 
-    def _utterances(self, encoder: PooledEncoder, batch: Batch, section: Section) -> Tensor:
-        words, which = each_once(batch.utterances, section)
+    def _utterances(self, encoder: PooledEncoder, batch: Batch, wanted: Tensor) -> Tensor:
+        words, which = each_once(batch.utterances, wanted)
         return take(encoder(self.embed(words), words), which)

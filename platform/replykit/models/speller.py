@@ -32,5 +32,5 @@ class Speller(WordModel, Generator[tuple[E, Spelling]]):
     def decode(self, encoded: tuple[E, Spelling], ids: Tensor, live: Tensor, cache: Cache) -> tuple[Spelled, Cache]:
         (source, spelling), steps = encoded, Steps.of(live)
         states, cache = self.write(source, self.words(spelling.readings[steps.owners, ids]), steps, cache)
-        chances = self.output(self.dropout(states), self.words.weight, spelling.values[steps.owners])
+        chances = self.output(self.dropout(states), self.words.weight, spelling, steps.owners)
         return Spelled(chances, steps.owners, spelling), cache
