@@ -39,6 +39,15 @@ def test_a_reply_that_never_ends_is_marked():
     assert beam_search(*stepper(ENDLESS), 2, 3) == [[([1, 1, 1], 1.0, False)]]
 
 
+def test_lone_stragglers_are_left_unfinished_and_those_that_agree_are_not():
+    def longest(share):
+        table = torch.tensor([[0, 1 - share, share, 0], [1, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0]])
+        return sample(*stepper(table), [7], 8, 1.0, 9, stragglers=0.25)[0][-1]
+
+    assert longest(1 / 8) == ([2, 3], 1 / 8, False)
+    assert longest(2 / 8) == ([2, 3], 2 / 8, True)
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_batch_changes_nothing(seed):
     tables = torch.rand(3, 4, 4, generator=torch.Generator().manual_seed(seed)).mul(3).softmax(2)

@@ -56,7 +56,9 @@ class Generated:
         return self.write(requests, self._settings.decoding)[0]
 
     @torch.inference_mode()
-    def write(self, requests: Sequence[Request], settings: DecodingSettings) -> tuple[list[list[Proposal]], Any]:
+    def write(
+        self, requests: Sequence[Request], settings: DecodingSettings, stragglers: float = 0
+    ) -> tuple[list[list[Proposal]], Any]:
         """The pools, and the network's encoding of the requests."""
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]
         features, step, start, encoded = self._read_one(*examples) if len(examples) == 1 else self._read(examples)
@@ -64,7 +66,7 @@ class Generated:
             return [[] for _ in requests], encoded
         allowed = [self._allowed(one.typed, own) for one, own in zip(requests, features.copyable, strict=True)]
         steering = Steering(step, allowed)
-        found = search(steering, start, requests, settings, self._settings.features.reply_words)
+        found = search(steering, start, requests, settings, self._settings.features.reply_words, stragglers)
         pools = []
         for at, replies in enumerate(found):
             typed, chance = requests[at].typed, max(steering.chances[at], _LEAST_CHANCE)
@@ -126,12 +128,17 @@ def _after(typed: Typed, rest: str, unknown_word: bool) -> str:
 
 
 def search(
-    step: Step, start: Cache, requests: Sequence[Request], settings: DecodingSettings, max_words: int
+    step: Step,
+    start: Cache,
+    requests: Sequence[Request],
+    settings: DecodingSettings,
+    max_words: int,
+    stragglers: float = 0,
 ) -> list[list[Hypothesis]]:
     if settings.method == "beam":
         return beam_search(step, start, settings.beams, max_words)
     seeds = [crc32(" ".join(request.context.texts()).encode()) for request in requests]
-    return sample(step, start, seeds, settings.samples, settings.temperature, max_words)
+    return sample(step, start, seeds, settings.samples, settings.temperature, max_words, stragglers)
 
 
 def stepper(network: Generator[Any], batch: Batch) -> tuple[Step, Cache, Any]:

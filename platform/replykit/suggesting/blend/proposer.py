@@ -15,7 +15,8 @@ from replykit.suggesting.proposer import Proposal, Request
 
 PRETRAINED = "pretrained.safetensors"
 _ENOUGH_BEGUN = 20  # remembered replies that begin as typed, with which a completion needs no samples
-_TYPED_SHARE = 4  # a completion has less left to guess, and gets a quarter of the samples
+_STRAGGLERS = 0.25  # the longest samples would take half of the steps, and are seldom shown
+_TYPED_SAMPLES = 8  # a completion has less left to guess
 
 
 class Blend:
@@ -23,6 +24,7 @@ class Blend:
         self.weights = Weights.load(bundle.folder)
         self._role = bundle.reply_role
         self._settings = settings = bundle.settings.blend
+        self.samples = self.weights.samples if settings.samples is None else settings.samples
         self._decoding = bundle.settings.decoding
         self._networks = Networks(bundle)
         self._pretrained = None
@@ -41,23 +43,23 @@ class Blend:
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return list(map(self.weights.apply, self.pools(requests)))
 
-    def pools(self, requests: Sequence[Request]) -> list[Pool]:
-        wanted = list(map(self._samples, requests))
+    def pools(self, requests: Sequence[Request], most: int | None = None) -> list[Pool]:
+        """`most` stands in for its own number of samples."""
+        wanted = [self._samples(request, self.samples if most is None else most) for request in requests]
         pools = {}
         for samples in set(wanted):
             alike = [request for request, own in zip(requests, wanted, strict=True) if own == samples]
             pools[samples] = iter(self._pools(alike, samples))
         return [next(pools[samples]) for samples in wanted]
 
-    def _samples(self, request: Request) -> int:
+    def _samples(self, request: Request, most: int) -> int:
         if not request.typed:
-            return self._settings.samples
-        enough = len(self._recall(request.archive).begun(request)) >= _ENOUGH_BEGUN
-        return 0 if enough else max(self._settings.samples // _TYPED_SHARE, 1)
+            return most
+        return 0 if len(self._recall(request.archive).begun(request)) >= _ENOUGH_BEGUN else _TYPED_SAMPLES
 
     def _pools(self, requests: Sequence[Request], samples: int) -> list[Pool]:
         networks, nothing = self._networks, [list[Proposal]() for _ in requests]
-        written, states = networks.generated.write(requests, replace(self._decoding, samples=samples))
+        written, states = networks.generated.write(requests, replace(self._decoding, samples=samples), _STRAGGLERS)
         sources = zip(
             requests,
             states.chat.cpu().numpy(),

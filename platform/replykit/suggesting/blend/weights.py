@@ -12,6 +12,7 @@ from replykit.workspace import read_stored, write_stored
 
 FORMAT = 1
 WORTH_SCALE = 0.2
+FEW_SAMPLES, MANY_SAMPLES = 12, 64
 _FILE = "blend.json"
 
 # Where a fit starts, and stays when dev is small. benchmarks/blend.py fits such a table on several corpora.
@@ -48,6 +49,7 @@ _PRIOR: dict[str, tuple[float, float]] = {
 @dataclass(frozen=True)
 class Weights:
     table: NDArray[np.float32]  # [CLUES, 2] for the chance, and for the worth
+    samples: int = MANY_SAMPLES  # that were drawn for the pools that it was fitted on
 
     @classmethod
     def named(cls, weights: dict[str, tuple[float, float]] = _PRIOR) -> "Weights":
@@ -61,8 +63,10 @@ class Weights:
         ]
 
     def save(self, folder: Path) -> None:
-        write_stored(folder / _FILE, FORMAT, {"weights": dict(zip(CLUES, self.table.tolist(), strict=True))})
+        named = dict(zip(CLUES, self.table.tolist(), strict=True))
+        write_stored(folder / _FILE, FORMAT, {"weights": named, "samples": self.samples})
 
     @classmethod
     def load(cls, folder: Path) -> "Weights":
-        return cls.named(read_stored(folder / _FILE, FORMAT)["weights"]) if (folder / _FILE).exists() else cls.named()
+        stored = read_stored(folder / _FILE, FORMAT) if (folder / _FILE).exists() else {"weights": _PRIOR}
+        return cls(cls.named(stored["weights"]).table, stored.get("samples", MANY_SAMPLES))
