@@ -57,7 +57,8 @@ def blend_pools(
 ) -> Pools:
     from replykit.suggesting.blend.proposer import Blend  # the other models may not need torch
 
-    assert isinstance(blend := suggester.proposer, Blend)
+    blend = suggester.proposer
+    assert isinstance(blend, Blend)
     found: Pools = []
     for asked in _asked(suggester, turns, progress):
         found += zip(asked, blend.pools([one.request for one in asked], samples), strict=True)
