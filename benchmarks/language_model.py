@@ -45,14 +45,18 @@ def fine_tune(chats: Sequence[Conversation], steps: int, folder: Path) -> Iterat
 
 
 class LanguageModel:
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, copies: int = 1) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained(folder / "tuned")
-        self._generator = ctranslate2.Generator(str(folder / "served"), compute_type="int8", intra_threads=threads)
+        self._generator = ctranslate2.Generator(
+            str(folder / "served"), compute_type="int8", intra_threads=threads, inter_threads=copies
+        )
 
-    def suggest(self, queries: Sequence[Query], role: str) -> list[list[str]]:
+    def suggest(self, queries: Sequence[Query], role: str, batch: int = 1) -> list[list[str]]:
+        """CTranslate2 sorts the queries by length, cuts them into batches, and deals those to its copies."""
         prompts = [self._tokenizer.tokenize(f"{_transcript(one.turns)}{role}:")[-_PROMPT_TOKENS:] for one in queries]
         results = self._generator.generate_batch(
             prompts,
+            max_batch_size=batch,
             beam_size=_BEAMS,
             num_hypotheses=_BEAMS,
             max_length=_REPLY_TOKENS,

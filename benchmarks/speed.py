@@ -18,13 +18,14 @@ from pathlib import Path
 import retrieval_speed
 import speed_answers
 import speed_growth
+import speed_ray
 import speed_training
 from ratios import ROUNDS, seconds, show
 from replykit.registry.bundle import Bundle
 from replykit.registry.versions import resolve
 from replykit.workspace import Workspace
 
-PARTS = ("start", "answers", "growth", "training", "retrieval")
+PARTS = ("start", "answers", "growth", "training", "ray", "retrieval")
 _QUERY = b'{"turns": [{"role": "customer", "text": "Where is my refund?"}]}\n'
 
 
@@ -56,7 +57,7 @@ def main() -> None:
     os.environ.pop("REPLYKIT_DATABASE_URL", None)  # the user's own feedback is not to be written to
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder, "workspace"))  # a copy, so that its feedback and keys stay as they are
-        if set(args.only) - {"training", "retrieval"}:
+        if set(args.only) - {"training", "ray", "retrieval"}:
             left_out = shutil.ignore_patterns("cache", "feedback", "database.json", "keys.json", "replicas", "logs")
             shutil.copytree(Workspace.find(args.workspace).root, workspace.root, ignore=left_out)
         parts: dict[str, Callable[[], None]] = {
@@ -66,6 +67,7 @@ def main() -> None:
                 args.corpus, Bundle.open(workspace.root / resolve(workspace, None).bundle)
             ),
             "training": lambda: speed_training.run(args.corpus, args.chats, args.epochs),
+            "ray": lambda: speed_ray.run(args.corpus, args.chats),
             "retrieval": lambda: retrieval_speed.main([str(args.corpus)]),
         }
         for name in args.only:

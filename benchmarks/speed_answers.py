@@ -1,9 +1,11 @@
 """The champion over HTTP, beside distilgpt2 in this process."""
 
 import random
+import secrets
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,6 @@ from language_model import CHATS_IN_A_STEP, LanguageModel, fine_tune
 from ratios import ROUNDS, seconds, show
 from replykit.conversations.schema import Query
 from replykit.evaluation.replay import Due, replies_due
-from replykit.training.batching import chunks
 from replykit.workspace import Workspace
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -28,7 +29,8 @@ _THEIRS = 16
 _TYPED = 6  # replies whose every keystroke is asked, in a round
 _KEYSTROKES = 20
 _CLIENTS = 16
-_BATCHES = (4, 16)
+_BATCHES = (1, 4)  # larger ones are slower, as it reads the ends of unequal prompts a token at a time
+_KEY = {"REPLYKIT_API_KEY": secrets.token_hex()}
 
 
 def run(corpus: Path, workspace: Workspace, folder: Path) -> None:
@@ -36,7 +38,7 @@ def run(corpus: Path, workspace: Workspace, folder: Path) -> None:
     if not (folder / "served").exists():
         _fine_tune(corpus, folder)
     cores = torch.get_num_threads()
-    rival = LanguageModel(folder, cores)
+    rival, copies = LanguageModel(folder, cores), LanguageModel(folder, 1, cores)
     due = replies_due(read_conversations(corpus, "test") + read_conversations(corpus, "dev"), ROLE)
     turns = iter(random.Random(0).sample(due, len(due)))
 
@@ -44,7 +46,7 @@ def run(corpus: Path, workspace: Workspace, folder: Path) -> None:
         return [next(turns) for _ in range(count)]
 
     lone, typed, theirs, batched, together = [], [], [], [], []
-    with served(workspace, "--max-replicas=1") as service, service.connect() as connection:
+    with served(workspace, "--max-replicas=1", **_KEY) as service, service.connect() as connection:
 
         def ask(query: Query) -> None:
             assert service.post(connection, "/v1/suggest", query.model_dump(mode="json"))[0] == 200
@@ -62,15 +64,14 @@ def run(corpus: Path, workspace: Workspace, folder: Path) -> None:
     show("distilgpt2's median / ours", theirs, [np.median(times) for times in lone])
     show("distilgpt2's median / our 99th percentile", [np.median(theirs)], [np.percentile(lone, 99)])
     show("distilgpt2's median / a completion's", theirs, typed)
-    with served(workspace, f"--min-replicas={cores}", f"--max-replicas={cores}") as service:
+    with served(workspace, f"--min-replicas={cores}", f"--max-replicas={cores}", **_KEY) as service:
         eventually(lambda: len(service.replicas()) == cores, 120)
         _rate(service, fresh(_OURS))
         for _ in range(ROUNDS):
             some = fresh(2 * _OURS)
             together.append(_rate(service, some))
-            queries = sorted((turn.query for turn in some[:_THEIRS]), key=lambda query: len(query.turns))
-            times = (sum(seconds(lambda batch: rival.suggest(batch, ROLE), chunks(queries, n))) for n in _BATCHES)
-            batched.append(len(queries) / min(times))
+            queries = [turn.query for turn in some[:_THEIRS]]
+            batched.append(len(queries) / min(seconds(partial(copies.suggest, queries, ROLE), _BATCHES)))
     show(f"Ours with {_CLIENTS} clients / distilgpt2's best batched rate", together, batched, "answers a second")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from replykit.features.batch import END, Batch, Section, Sizes
+from replykit.features.batch import END, Batch, Section, Sizes, Utterances
 from replykit.layers.attention import AttentionPool, take
 from replykit.layers.grid import Grid
 from replykit.layers.hierarchy import ConversationEncoder, Level, place_embedding
@@ -54,13 +54,18 @@ class Drmn(WordModel, Generator[Encoded]):
         self.decoder = RaggedLSTM(embedding + hidden, 2 * hidden)
         self.pointer = PointerGenerator(2 * hidden, hidden, embedding, sizes.writable, 2 + esm, settings.dropout)
 
+    def read(self, spoken: Utterances) -> tuple[Tensor, Tensor]:
+        """Eq. 1-3: each word's state and each utterance's, which depend on nothing outside that utterance."""
+        return self.utterance_layer(self.embed(spoken), spoken.lengths)
+
     def encode(self, batch: Batch) -> tuple[Encoded, Cache]:
-        spoken, context, profile = batch.utterances, batch.context, batch.profile
-        words, utterances = self.utterance_layer(self.embed(spoken), spoken.lengths)  # Eq. 1-3
+        context, profile = batch.context, batch.profile
+        words, utterances = self.read(batch.utterances)
         utterances = self.dropout(utterances)
         turns, summary = self.conversation_layer(utterances, context)  # Eq. 4-6, and X
         fields = take(utterances, profile.utterances)
-        summary = summary + self.profile_pool(fields[profile.present], profile.present.sum(1))
+        if self.training or fields.shape[1]:
+            summary = summary + self.profile_pool(fields[profile.present], profile.present.sum(1))
         sources = [Source.of(context, words, turns), Source.of(profile, words, fields)]
         last_turn = _last_turn(utterances, context)
         chat = summary + last_turn
@@ -91,7 +96,7 @@ class Drmn(WordModel, Generator[Encoded]):
     def memory_attention(self, batch: Batch) -> Tensor:
         """Figure 4: the weight [B, S] that Eq. 8 and 11 give each word of the memory. Each utterance's sum to 1."""
         assert self.memory, "only the full model has one"
-        words, utterances = self.utterance_layer(self.embed(batch.utterances), batch.utterances.lengths)
+        words, utterances = self.read(batch.utterances)
         states = self.memory.source(words, batch.memory).states
         return self.memory.reader.attention(_last_turn(utterances, batch.context), states, batch.memory)
 

@@ -19,13 +19,15 @@ from replykit.features.example import Example, memory_of
 from replykit.features.featurizer import Copyable, Features, Featurizer
 from replykit.layers.steps import Cache
 from replykit.models.base import Generator
+from replykit.models.drmn import Drmn
 from replykit.privacy.chat import Context
 from replykit.privacy.placeholders import blank
 from replykit.registry.bundle import WEIGHTS, Bundle
 from replykit.suggesting.proposer import Proposal, Request
+from replykit.suggesting.rereading import reading_once
 from replykit.suggesting.typed import Typed
 from replykit.text.tokens import fold, tokenize
-from replykit.training.hardware import best_device
+from replykit.training.hardware import best_device, threads_for
 
 # What wording that no agent has used is worth, by its least probability: an unlikely one is an accident.
 _NEW_WORDING = ((0.25, 1.0), (0.04, 0.4), (0.0, 0.0))
@@ -50,16 +52,23 @@ class Generated:
         self._network = model_kind(bundle.model).build_network(self.featurizer.vocabulary, bundle.settings.model)
         self._network.load_state_dict(load_file(bundle.folder / WEIGHTS))
         self._network.to(self._device).eval()
+        if isinstance(self._network, Drmn):
+            self._network.read = reading_once(self._network.read, self._device)  # type: ignore[method-assign, assignment]
         self._read_one = lru_cache(_KEPT)(lambda example: self._read([example]))  # for its next keystroke
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return self.write(requests, self._settings.decoding)[0]
 
-    @torch.inference_mode()
     def write(
         self, requests: Sequence[Request], settings: DecodingSettings, stragglers: float = 0
     ) -> tuple[list[list[Proposal]], Any]:
         """The pools, and the network's encoding of the requests."""
+        with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
+            return self._write(requests, settings, stragglers)
+
+    def _write(
+        self, requests: Sequence[Request], settings: DecodingSettings, stragglers: float
+    ) -> tuple[list[list[Proposal]], Any]:
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]
         features, step, start, encoded = self._read_one(*examples) if len(examples) == 1 else self._read(examples)
         if not settings.samples:

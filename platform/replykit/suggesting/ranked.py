@@ -20,7 +20,7 @@ from replykit.suggesting.recent import Recent
 from replykit.templates.template import Template
 from replykit.text.tokens import fold
 from replykit.training.batching import chunks
-from replykit.training.hardware import best_device
+from replykit.training.hardware import best_device, threads_for
 
 _BATCH = 64
 _REPLIES = 1 << 15
@@ -30,7 +30,7 @@ _LISTS = 64
 
 class Ranked:
     def __init__(self, bundle: Bundle, weights: str = WEIGHTS, featurizer: Featurizer | None = None) -> None:
-        self._device = best_device()
+        self._device, self._hidden = best_device(), bundle.settings.model.hidden
         self._featurizer = featurizer or Featurizer.load(bundle.folder)
         self._network = Ranker(self._featurizer.vocabulary.sizes, bundle.settings.model)
         self._network.load_state_dict(load_file(bundle.folder / weights))
@@ -79,7 +79,9 @@ class Ranked:
 
     def _encode_chats(self, contexts: list[Context]) -> Iterator[Tensor]:
         for some in chunks(contexts, _BATCH):
-            yield from self._network.encode_contexts(self._batch(map(Example, some)))
+            with threads_for(len(some), self._hidden):
+                vectors = self._network.encode_contexts(self._batch(map(Example, some)))
+            yield from vectors
 
     def _encode_replies(self, texts: list[str]) -> Iterable[Tensor]:
         vectors: dict[str, Tensor] = {}

@@ -3,11 +3,13 @@
 import ctypes
 import platform
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # in glibc's malloc.h
+_SMALL = 128  # hidden units
 
 
 def best_device() -> torch.device:
@@ -17,6 +19,19 @@ def best_device() -> torch.device:
 def work_clock(device: torch.device) -> Callable[[], float]:
     """Seconds of work. On a CPU it stands still while other programs have the core."""
     return time.thread_time if device.type == "cpu" else time.perf_counter
+
+
+@contextmanager
+def threads_for(queries: int, hidden: int) -> Iterator[None]:
+    """Waking a second thread takes longer than a small network's operations on a lone query do."""
+    usual = torch.get_num_threads()
+    if alone := usual > 1 and queries == 1 and hidden <= _SMALL:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        if alone:
+            torch.set_num_threads(usual)
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -12,6 +12,7 @@ from replykit_serve.feedback.store import FeedbackStore
 
 _MAX_WAITING = 1024
 _AT_ONCE = 64
+_GATHER_SECONDS = 0.1
 _SWEEP_SECONDS = 60
 
 
@@ -21,7 +22,7 @@ class Recorder:
         self._store = store
         self._on_loss = on_loss
         self._waiting: queue.Queue[tuple[Served, float]] = queue.Queue(_MAX_WAITING)
-        self._closing = False
+        self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -33,12 +34,12 @@ class Recorder:
 
     def close(self) -> None:
         """Write what is waiting, and stop."""
-        self._closing = True
+        self._closing.set()
         self._thread.join(10)
 
     def _run(self) -> None:
         next_sweep = 0.0
-        while not (self._closing and self._waiting.empty()):
+        while not (self._closing.is_set() and self._waiting.empty()):
             if rows := self._rows():
                 try:
                     self._store.record(rows)
@@ -48,11 +49,13 @@ class Recorder:
                 next_sweep = time.monotonic() + (0 if self._sweep() else _SWEEP_SECONDS)
 
     def _rows(self) -> list[Row]:
-        """Those that came while the last were being written share a transaction."""
+        """Those that come close together share a transaction, which costs more than many rows."""
         rows: list[Row] = []
+        if self._waiting.qsize() < _AT_ONCE:
+            self._closing.wait(_GATHER_SECONDS)
         with suppress(queue.Empty):
             while len(rows) < _AT_ONCE:
-                served, now = self._waiting.get(block=not rows, timeout=0.2)
+                served, now = self._waiting.get_nowait()
                 try:
                     rules = rules_of(self._store.workspace, served.answer.model, served.answer.version)
                     rows.append(answer_row(served, rules, now))

@@ -77,11 +77,9 @@ class FeedbackStore:
             asked = forgotten.c.digest.in_(set().union(*owners.values()))
             erased = set(connection.scalars(select(forgotten.c.digest).where(asked)))
             kept = [row for row in rows if erased.isdisjoint(owners[row["id"]])]
-            if len(kept) == 1:
-                connection.execute(insert(answers), kept)
-            else:  # one statement for many: after each, this thread must win the GIL back from a busy model
-                for some in chunks(kept, _AT_ONCE):
-                    connection.execute(insert(answers).values(some))
+            # With `returning`, many rows take one statement. After each, this thread must win the GIL back.
+            if kept:
+                connection.execute(insert(answers).returning(answers.c.id), kept)
             for conversation in {row["conversation"] for row in kept if row["completion"]}:
                 waiting = answers.c.conversation == conversation, answers.c.completion, answers.c.sent.is_(None)
                 older = select(answers.c.id).where(*waiting).order_by(answers.c.time.desc()).offset(_COMPLETIONS_KEPT)

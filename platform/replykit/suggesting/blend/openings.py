@@ -27,6 +27,10 @@ class Openings:
         bounds = np.array([start, start.ljust(_BYTES, b"\xff")], _KIND)
         return order[keys.searchsorted(bounds[0]) : keys.searchsorted(bounds[1], "right")]
 
+    def begin_so(self, rows: list[int], typed: str) -> list[bool]:
+        start = _key(typed)
+        return [key.startswith(start) for key in self._keys[rows].tolist()]
+
     @cached_property
     def _sorted(self) -> tuple[NDArray[np.intp], NDArray[np.bytes_]]:
         order = self._keys.argsort(kind="stable")

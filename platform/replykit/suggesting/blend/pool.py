@@ -75,22 +75,17 @@ def gather(
     def retrieved(values: NDArray | Sequence[float]) -> NDArray:
         """Centred, so that it moves chance among the retrieved replies and not between sources."""
         found = np.zeros(len(pool))
-        found[: sizes[0]] = np.subtract(values, np.mean(values)) if sizes[0] else 0
+        theirs = found[: sizes[0]]
+        theirs[:] = values
+        theirs -= theirs.sum() / max(sizes[0], 1)
         return found
-
-    def rare_share(wordings: Sequence[str], held: str | None = None) -> NDArray:
-        """For each wording, the weight of its words that are among `held`, or of them all."""
-        words = letters("".join(wordings))
-        owners = np.repeat(np.arange(len(wordings)), list(map(len, wordings)))
-        weights = rarity[words] if held is None else rarity[words] * np.isin(words, letters(held))
-        return np.bincount(owners, weights, len(wordings))
 
     turns = [spell(blank(text)) for _, text in context.turns]
     held = "".join([*turns, *(spell(blank(value)) for value in context.profile.values())])
     mine = [turn for turn, (who, _) in zip(turns, context.turns, strict=True) if who == role][-_EARLIER_REPLIES:]
-    weight = rare_share(spelled) + _FEW_WORDS
-    borrowed = [past.borrowed for past in recalled.replies]
-    missing = rare_share(borrowed) - rare_share(borrowed, held)
+    weight, latest_words, chat_words = _rare_words(spelled, rarity, "".join(turns[-2:]), held)
+    weight = weight + _FEW_WORDS
+    missing = np.subtract(*_rare_words([past.borrowed for past in recalled.replies], rarity, held))
     said = _likeness(spelled, mine or [""])
     before, ending = [past.before for past in recalled.replies], Ending.of(context.turns, role)
 
@@ -120,14 +115,25 @@ def gather(
         2 * np.array([min(proposal.worth, 1) for proposal in pool]),
         4 * said.max(1),
         4 * said[:, -1],
-        5 * rare_share(spelled, "".join(turns[-2:])) / weight,
-        4 * rare_share(spelled, held) / weight,
+        5 * latest_words / weight,
+        4 * chat_words / weight,
         *(1.5 * np.log(alike @ masses + 0.01)).T,
         *np.log(np.square(np.square(alike)) @ masses + 0.01).T,
     ]
     stacked = np.stack(clues, axis=1, dtype=np.float32)
     # The networks, and the weights of these clues, know nothing of a topic that came in after training.
     return Pool(pool, (stacked - stacked.mean(0)) * (1 - news(request.matches)))
+
+
+def _rare_words(wordings: Sequence[str], rarity: NDArray[np.float32], *held: str) -> list[NDArray]:
+    """For each wording, the weight of its words, and then of those that are among each of `held`."""
+    words = letters("".join(wordings))
+    owners, weights = np.arange(len(wordings)).repeat(list(map(len, wordings))), rarity[words]
+    parts = [weights]
+    for text in held:
+        known = np.sort(letters(text))
+        parts.append(weights * (known.searchsorted(words) < known.searchsorted(words, "right")))
+    return [np.bincount(owners, part, len(wordings)) for part in parts]
 
 
 def _given(proposals: list[Proposal]) -> list[Proposal]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -81,8 +82,8 @@ class Recall:
         floor = _UNMATCHED * min(scores.values(), default=0)
         if request.typed:
             theirs = self.begun(request)
-            found = np.array(list(scores), int)
-            scores = {row: scores[row] for row in found[np.isin(found, theirs)].tolist()}
+            begun = self._openings.begin_so(list(scores), request.typed.folded)
+            scores = dict(compress(scores.items(), begun))
             theirs = theirs[_largest(likeness[chat_of[theirs]], _MOST_BEGUN)]
         else:
             chats = (chat for chat in _largest(likeness, _ALIKE_CHATS) if likeness[chat] > 0)
