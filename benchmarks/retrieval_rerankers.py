@@ -36,7 +36,7 @@ def reply(match: Match) -> str:
 def chosen(matches: list[Match]) -> list[str]:
     """The choice of four, as `nearest` makes it."""
     pool = [Candidate(reply(match), math.exp(5 * match.score), reply(match)) for match in matches]
-    return [pool[at].shown for at, _ in choose(pool, 4)]
+    return [pool[pick.at].shown for pick in choose(pool, 4)]
 
 
 def judge(name: str, memory: Memory, asked: list[Lookup], real: list[str]) -> np.ndarray:

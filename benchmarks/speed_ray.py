@@ -11,6 +11,7 @@ from replykit.readers.options import ReadOptions
 from replykit.readers.report import Report
 from replykit.settings import Settings
 from replykit.workspace import Workspace
+from replykit_jobs.assembly import Train
 from replykit_jobs.cluster import cluster
 from replykit_jobs.corpus import Corpus
 from replykit_jobs.pipeline import Pipeline
@@ -33,7 +34,7 @@ def run(corpus: Path, chats: int) -> None:
         checked = Corpus.check(str(data), ROLE, ReadOptions(), Report(), workspace)
         pipeline = Pipeline(workspace, checked, "drmn", ROLE, settings, Reporter())
 
-        def rates(name: str, train) -> np.ndarray:
+        def rates(name: str, train: Train) -> np.ndarray:
             epochs = []
             pipeline.plan(workspace.folder("runs") / name).build(folder / name, epochs.append, train, Reporter())
             return np.array([epoch.replies_per_second for epoch in epochs[1:]])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from factories import query, redacted, texts, turns
 from replykit.conversations.sample import sample_conversations
-from replykit.decoding.choice import Candidate
+from replykit.decoding.choice import Candidate, Pick
 from replykit.evaluation.dev_fit import fit_on_dev
 from replykit.evaluation.replay import evaluate
 from replykit.privacy.chat import Utterance
@@ -22,6 +22,7 @@ from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.calibration import Calibration, Familiarity, evidence
 from replykit.suggesting.suggester import Suggester
 from replykit.templates.book import TemplateBook
+from replykit.workspace import write_stored
 
 
 def new_chats(count, seed):
@@ -134,7 +135,15 @@ def test_fitting_finds_the_clue_that_tells_the_reply():
 def test_calibration_corrects_shares_that_are_too_sure():
     generator, familiar = random.Random(0), Familiarity(1, 0.5)
     shares = [generator.random() for _ in range(3000)]
-    fitted = Calibration.fit(
-        [evidence(s, 1, 8, familiar) for s in shares], [generator.random() < s / 2 for s in shares]
-    )
-    assert fitted.chance(evidence(0.6, 1, 8, familiar)) == pytest.approx(0.3, abs=0.05)
+
+    def found(share):
+        return evidence(Pick(0, share, share, 3), 1, 8, familiar)
+
+    fitted = Calibration.fit(list(map(found, shares)), [generator.random() < s / 2 for s in shares])
+    assert fitted.chance(found(0.6)) == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_calibration_of_the_first_format_means_what_it_did(tmp_path):
+    write_stored(tmp_path / "calibration.json", 1, {"weights": [0, 1, 0, 0, 0, 0, 0], "least_familiar": [0, 0]})
+    found = evidence(Pick(0, 0.4, 0.9, 7), 1, 8, Familiarity(1, 0.5))
+    assert Calibration.load(tmp_path).chance(found) == pytest.approx(0.4, abs=0.01)

@@ -8,7 +8,7 @@ from replykit.text.words import words
 
 
 def choose(pool, k):
-    return [(pool[at].shown, share) for at, share in choice.choose(pool, k)]
+    return [(pool[at].shown, share) for at, share, *_ in choice.choose(pool, k)]
 
 
 def pool(chances):

@@ -12,6 +12,7 @@ from replykit.settings import Settings
 from replykit.workspace import Workspace
 
 _RANKER_SHARE = 1 / 3  # of DRMN's passes. The blend asks less of its ranker
+_RANKER_PASSES = 3  # with fewer it is still learning quickly
 _SHAPING = ("split", "privacy", "retrieval", "features", "memory", "model", "training")
 
 
@@ -32,7 +33,8 @@ def networks_of(model: str, settings: Settings, replies: int) -> Iterator[Networ
         yield Network("drmn", settings)
         if settings.blend.templates:
             usual = settings.training
-            epochs = max(round(_RANKER_SHARE * usual.epochs_for(replies)), 1)
+            passes = usual.epochs_for(replies)
+            epochs = max(round(_RANKER_SHARE * passes), min(passes, _RANKER_PASSES))
             short = replace(usual, epochs=epochs, minutes=usual.minutes and usual.minutes * _RANKER_SHARE**2)
             yield Network("ranker", replace(settings, training=short), RANKER)
         if settings.blend.pretrained:

@@ -1,5 +1,6 @@
 """The step that every model shares: from a pool of likely replies to the few that are shown."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
@@ -28,6 +29,8 @@ class Candidate(NamedTuple):
 class Pick(NamedTuple):
     at: int  # in the pool
     share: float  # of the pool's probability that it closely matches
+    near: float  # and that it is within half the length of
+    votes: int  # how many of the pool's replies it closely matches
 
 
 def choose(pool: Sequence[Candidate], k: int) -> list[Pick]:
@@ -50,7 +53,7 @@ def choose(pool: Sequence[Candidate], k: int) -> list[Pick]:
     chance = np.array(list(said.values()))
     lengths = np.array(list(map(len, said)))
     edits = cdist(options, list(said), scorer=Levenshtein.distance, dtype=np.int32)  # [shown, said]
-    close = (3 * edits <= lengths) @ chance / (chance.sum() or 1)
+    shares, votes = chance / (chance.sum() or 1), np.array(list(Counter(spell(one.text) for one in pool).values()))
     # Every reply is in the pool by one draw of luck, which is hardly a vote for itself.
     draw = np.minimum(chance, min(median(candidate.probability for candidate in pool), chance.sum() / _FEWEST_DRAWS))
     savings = np.maximum(lengths - edits, 0) * (chance - _LUCK * draw * (edits == 0))
@@ -62,7 +65,9 @@ def choose(pool: Sequence[Candidate], k: int) -> list[Pick]:
         gains = np.maximum(savings - saved, 0).sum(axis=1)
         best = int(np.where(left > 0, gains * left, -1).argmax())
         chances = forms[options[best]]
-        picks.append(Pick(likeliest[max(chances, key=chances.__getitem__)], float(close[best])))
+        close, near = 3 * edits[best] <= lengths, 2 * edits[best] <= lengths
+        at = likeliest[max(chances, key=chances.__getitem__)]
+        picks.append(Pick(at, float(close @ shares), float(near @ shares), int(close @ votes)))
         saved = np.maximum(saved, savings[best])
         apart = cdist([options[best]], options, scorer=Levenshtein.normalized_distance)[0]
         left[apart <= _NEAR_COPY] *= _NEAR_COPY_WORTH

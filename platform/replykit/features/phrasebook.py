@@ -5,6 +5,7 @@ A run that no agent ever wrote gives it away.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,8 @@ class Phrasebook:
 
     def knows(self, ids: Sequence[int], since: int = 0) -> bool:
         """Runs that begin among the first `since` ids, which a person typed, are not checked."""
+        if any(first == second >= self._writable for first, second in pairwise(ids[since:])):  # a stuck pointer
+            return False
         runs = np.array(_runs(ids, self._writable)[since + bool(since) :], np.int64)
         return bool((self._runs.take(self._runs.searchsorted(runs), mode="clip") == runs).all())
 

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from replykit.decoding.choice import Pick
 from replykit.privacy.lexicon import Lexicon, units
 from replykit.suggesting.proposer import Request
 from replykit.workspace import read_stored, write_stored
 
-FORMAT = 1
+FORMAT = 2  # 1 lacked the first two weights
 _FILE = "calibration.json"
 _FLOOR = 0.003
 _LATEST_TURNS = 6
 _RARELY = 0.02  # the share of dev turns that count as unfamiliar
 _STEEPNESS = 3
-_PRIOR = (0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # the share itself
+_PRIOR = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # the share itself
 _PRIOR_STRENGTH = 1.0
 _NEWTON_STEPS = 25
 
@@ -35,9 +36,9 @@ class Familiarity(NamedTuple):
         return cls(known, max((match.score for match in request.matches), default=0))
 
 
-def evidence(share: float, rank: int, length: int, familiarity: Familiarity) -> list[float]:
-    odds = math.log((share + _FLOOR) / (1 - min(share, 1) + _FLOOR))
-    return [1, odds, max(odds + 2, 0), rank == 0, math.log(length / 8), *familiarity]
+def evidence(pick: Pick, rank: int, length: int, familiarity: Familiarity) -> list[float]:
+    odds, near = (math.log((share + _FLOOR) / (1 - min(share, 1) + _FLOOR)) for share in (pick.share, pick.near))
+    return [near, math.log1p(pick.votes), 1, odds, max(odds + 2, 0), rank == 0, math.log(length / 8), *familiarity]
 
 
 @dataclass(frozen=True)
@@ -70,4 +71,5 @@ class Calibration:
 
     @classmethod
     def load(cls, folder: Path) -> "Calibration":
-        return cls(**read_stored(folder / _FILE, FORMAT)) if (folder / _FILE).exists() else cls()
+        stored = cls(**read_stored(folder / _FILE, FORMAT)) if (folder / _FILE).exists() else cls()
+        return cls([*[0.0] * (len(_PRIOR) - len(stored.weights)), *stored.weights], stored.least_familiar)

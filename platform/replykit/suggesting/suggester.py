@@ -73,10 +73,11 @@ class Suggester:
         pool = [*pool, *self._approved.propose(request.templates, request.context, mass)]
         options = candidates(pool, asked, self.lexicon, role)
         familiarity = Familiarity.of(request, self.lexicon, role)
-        return [
-            Chosen(options[at].shown, pool[at], evidence(share, rank, len(spell(options[at].shown)), familiarity))
-            for rank, (at, share) in enumerate(choose(options, asked.query.k))
-        ]
+        chosen = []
+        for rank, pick in enumerate(choose(options, asked.query.k)):
+            shown = options[pick.at].shown
+            chosen.append(Chosen(shown, pool[pick.at], evidence(pick, rank, len(spell(shown)), familiarity)))
+        return chosen
 
     def _answer(self, asked: Asked, pool: list[Proposal]) -> Answer:
         query = asked.query
