@@ -16,6 +16,7 @@ Step = Callable[[Tensor, Tensor, Cache], tuple[Tensor, Cache]]
 # each row's best chances [R, width], weights [R], live [B, N] -> each child's weight [R, width], 0 where there is none
 Branch = Callable[[NDArray, NDArray, NDArray], NDArray]
 
+STRAGGLERS = 0.25  # the longest quarter of the samples take half of the steps, and are seldom shown
 _TOP_WORDS = 32
 
 

@@ -7,6 +7,7 @@ from threading import Lock
 import torch
 from safetensors.torch import load_file
 
+from replykit.decoding.search import STRAGGLERS
 from replykit.decoding.steering import Steering
 from replykit.features.batch import END
 from replykit.features.example import Example, memory_of
@@ -53,7 +54,8 @@ class Prompted:
             allowed = [[number for number, piece in enumerate(self._pieces) if piece.startswith(last)]]
         step, start = self._network.stepper(prompt, fixed, self._order_tensor)
         decoding = replace(self._settings.decoding, samples=self._settings.pretrained.samples)
-        [found] = search(Steering(step, [allowed]), start, [request], decoding, prompter.reply_tokens - len(fixed))
+        room = prompter.reply_tokens - len(fixed)
+        [found] = search(Steering(step, [allowed]), start, [request], decoding, room, STRAGGLERS)
         proposals = []
         for reply in found:
             ids = [self._order[number] for number in reply.ids]

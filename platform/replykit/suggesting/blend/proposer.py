@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from replykit.decoding.search import STRAGGLERS
 from replykit.registry.bundle import Bundle
 from replykit.retrieval.archive import Archive
 from replykit.suggesting.blend.networks import Networks
@@ -15,7 +16,6 @@ from replykit.suggesting.proposer import Proposal, Request
 
 PRETRAINED = "pretrained.safetensors"
 _ENOUGH_BEGUN = 20  # remembered replies that begin as typed, with which a completion needs no samples
-_STRAGGLERS = 0.25  # the longest samples would take half of the steps, and are seldom shown
 _TYPED_SAMPLES = 8  # a completion has less left to guess
 
 
@@ -59,7 +59,7 @@ class Blend:
 
     def _pools(self, requests: Sequence[Request], samples: int) -> list[Pool]:
         networks, nothing = self._networks, [list[Proposal]() for _ in requests]
-        written, states = networks.generated.write(requests, replace(self._decoding, samples=samples), _STRAGGLERS)
+        written, states = networks.generated.write(requests, replace(self._decoding, samples=samples), STRAGGLERS)
         sources = zip(
             requests,
             states.chat.cpu().numpy(),
