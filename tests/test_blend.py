@@ -42,7 +42,7 @@ def test_the_pool_has_every_source(fitted):
     assert {one.source for one in fitted.proposer.propose([asked.request])[0]} == {"generated", "retrieved", "template"}
 
 
-@pytest.mark.parametrize(("price", "given", "drawn"), [(1e6, None, 12), (-1e6, None, 64), (1e6, 20, 20)])
+@pytest.mark.parametrize(("price", "given", "drawn"), [(1e6, None, 32), (-1e6, None, 64), (1e6, 20, 20)])
 def test_dev_decides_how_many_samples_are_worth_drawing(bundles, tmp_path, monkeypatch, price, given, drawn):
     monkeypatch.setattr("replykit.evaluation.dev_fit._PRICE", price)
     settings = bundles["blend"].settings

@@ -12,7 +12,7 @@ from replykit.workspace import read_stored, write_stored
 
 FORMAT = 1
 WORTH_SCALE = 0.2
-FEW_SAMPLES, MANY_SAMPLES = 12, 64
+FEW_SAMPLES, MANY_SAMPLES = 32, 64
 _FILE = "blend.json"
 
 # Where a fit starts, and stays when dev is small. benchmarks/blend.py fits such a table on several corpora.
