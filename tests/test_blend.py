@@ -42,17 +42,6 @@ def test_the_pool_has_every_source(fitted):
     assert {one.source for one in fitted.proposer.propose([asked.request])[0]} == {"generated", "retrieved", "template"}
 
 
-@pytest.mark.parametrize(("price", "given", "drawn"), [(1e6, None, 32), (-1e6, None, 64), (1e6, 20, 20)])
-def test_dev_decides_how_many_samples_are_worth_drawing(bundles, tmp_path, monkeypatch, price, given, drawn):
-    monkeypatch.setattr("replykit.evaluation.dev_fit._PRICE", price)
-    settings = bundles["blend"].settings
-    settings = replace(settings, blend=replace(settings.blend, samples=given))
-    bundle = replace(bundles["blend"], folder=tmp_path / "bundle", settings=settings)
-    shutil.copytree(bundles["blend"].folder, bundle.folder)
-    fit_on_dev(bundle, new_chats(2, seed=2))
-    assert Suggester(bundle).proposer.samples == drawn
-
-
 def test_scores_are_near_the_real_share_of_matches(fitted):
     assert evaluate(fitted, new_chats(25, seed=3))["calibration"] < 0.08
 

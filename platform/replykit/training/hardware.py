@@ -22,7 +22,7 @@ def work_clock(device: torch.device) -> Callable[[], float]:
 
 
 @contextmanager
-def threads_for(queries: int, hidden: int) -> Iterator[None]:
+def threads_for(queries: int, hidden: int = _SMALL) -> Iterator[None]:
     """Waking a second thread takes longer than a small network's operations on a lone query do."""
     usual = torch.get_num_threads()
     if alone := usual > 1 and queries == 1 and hidden <= _SMALL:

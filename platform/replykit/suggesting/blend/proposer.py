@@ -16,7 +16,7 @@ from replykit.suggesting.proposer import Proposal, Request
 
 PRETRAINED = "pretrained.safetensors"
 _ENOUGH_BEGUN = 20  # remembered replies that begin as typed, with which a completion needs no samples
-_TYPED_SAMPLES = 8  # a completion has less left to guess
+_TYPED_SHARE = 4  # a completion has less left to guess, and gets a quarter of the samples
 
 
 class Blend:
@@ -24,7 +24,6 @@ class Blend:
         self.weights = Weights.load(bundle.folder)
         self._role = bundle.reply_role
         self._settings = settings = bundle.settings.blend
-        self.samples = self.weights.samples if settings.samples is None else settings.samples
         self._decoding = bundle.settings.decoding
         self._networks = Networks(bundle)
         self._pretrained = None
@@ -43,19 +42,19 @@ class Blend:
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return list(map(self.weights.apply, self.pools(requests)))
 
-    def pools(self, requests: Sequence[Request], most: int | None = None) -> list[Pool]:
-        """`most` stands in for its own number of samples."""
-        wanted = [self._samples(request, self.samples if most is None else most) for request in requests]
+    def pools(self, requests: Sequence[Request]) -> list[Pool]:
+        wanted = list(map(self._samples, requests))
         pools = {}
         for samples in set(wanted):
             alike = [request for request, own in zip(requests, wanted, strict=True) if own == samples]
             pools[samples] = iter(self._pools(alike, samples))
         return [next(pools[samples]) for samples in wanted]
 
-    def _samples(self, request: Request, most: int) -> int:
+    def _samples(self, request: Request) -> int:
         if not request.typed:
-            return most
-        return 0 if len(self._recall(request.archive).begun(request)) >= _ENOUGH_BEGUN else _TYPED_SAMPLES
+            return self._settings.samples
+        enough = len(self._recall(request.archive).begun(request)) >= _ENOUGH_BEGUN
+        return 0 if enough else max(self._settings.samples // _TYPED_SHARE, 1)
 
     def _pools(self, requests: Sequence[Request], samples: int) -> list[Pool]:
         networks, nothing = self._networks, [list[Proposal]() for _ in requests]

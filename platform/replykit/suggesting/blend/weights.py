@@ -12,7 +12,6 @@ from replykit.workspace import read_stored, write_stored
 
 FORMAT = 1
 WORTH_SCALE = 0.2
-FEW_SAMPLES, MANY_SAMPLES = 32, 64
 _FILE = "blend.json"
 
 # Where a fit starts, and stays when dev is small. benchmarks/blend.py fits such a table on several corpora.
@@ -49,7 +48,6 @@ _PRIOR: dict[str, tuple[float, float]] = {
 @dataclass(frozen=True)
 class Weights:
     table: NDArray[np.float32]  # [CLUES, 2] for the chance, and for the worth
-    samples: int = MANY_SAMPLES  # that were drawn for the pools that it was fitted on
 
     @classmethod
     def named(cls, weights: dict[str, tuple[float, float]] = _PRIOR) -> "Weights":
@@ -63,10 +61,8 @@ class Weights:
         ]
 
     def save(self, folder: Path) -> None:
-        named = dict(zip(CLUES, self.table.tolist(), strict=True))
-        write_stored(folder / _FILE, FORMAT, {"weights": named, "samples": self.samples})
+        write_stored(folder / _FILE, FORMAT, {"weights": dict(zip(CLUES, self.table.tolist(), strict=True))})
 
     @classmethod
     def load(cls, folder: Path) -> "Weights":
-        stored = read_stored(folder / _FILE, FORMAT) if (folder / _FILE).exists() else {"weights": _PRIOR}
-        return cls(cls.named(stored["weights"]).table, stored.get("samples", MANY_SAMPLES))
+        return cls.named(read_stored(folder / _FILE, FORMAT)["weights"]) if (folder / _FILE).exists() else cls.named()
