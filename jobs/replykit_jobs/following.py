@@ -38,7 +38,7 @@ class Follower:
     def _epoch(self, figures: dict[str, Any]) -> None:
         epoch = self._keep(figures)
         dev = "" if epoch.dev_loss is None else f", dev {epoch.dev_loss:.3f}"
-        rate = f"{epoch.replies_per_second:.0f} replies/s"
+        rate = f"{epoch.replies_per_second:.{int(epoch.replies_per_second < 10)}f} replies/s"
         self.reporter.say(f"Epoch {epoch.number:2}: loss {epoch.train_loss:.3f}{dev}, {rate}")
 
     def _resumed(self, place: tuple[list[dict[str, Any]], int]) -> None:
