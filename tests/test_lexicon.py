@@ -76,3 +76,8 @@ def test_a_name_or_a_code_made_of_public_words_stays_private():
     assert lexicon.screen("The code for Bill Price is 3 7 3 and the bill is gold_3", frozenset()) == (
         "The code for {detail} is {detail} and the bill is {detail}"
     )
+
+
+def test_only_lower_case_private_words_count_as_plain():
+    lexicon = Lexicon(frozenset({"you", "may", "not", "the", "in"}))
+    assert lexicon.plain_words_hidden("You may not open the hatch 7 in Oslo", frozenset({"hatch"})) == 1

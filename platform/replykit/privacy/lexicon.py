@@ -121,6 +121,11 @@ class Lexicon:
         readable = screened.count(_HIDDEN) <= _MAX_SHARE_HIDDEN * len(words(screened))
         return screened if readable and self.allows(screened, own) else None
 
+    def plain_words_hidden(self, text: str, own: frozenset[str]) -> int:
+        """How many of its private words are in lower case, and so less like a value than like part of the sentence."""
+        private = units(text) - self.public - own
+        return sum(run[0] in private and run[0].isalpha() and run[0].islower() for run in _RUN.finditer(text))
+
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(sorted(self.public), ensure_ascii=False), "utf-8")
         write_stored(folder / _VALUES_FILE, FORMAT, {"values": sorted(self.values), "enforced": self.enforced})

@@ -14,6 +14,7 @@ from replykit.templates.template import Templates
 from replykit.text.spelling import spell
 
 _SCREENED_WORTH = 0.25
+_MAX_PLAIN_BLANKS = 2  # with more, the agent cannot tell what it was to say
 _REPEAT = 0.85
 
 
@@ -38,6 +39,8 @@ def candidates(pool: Sequence[Proposal], asked: Asked, lexicon: Lexicon, role: s
             continue
         plain = blank(text)
         shown = text if plain in approved else None if asked.book.approved_only else lexicon.screen(text, own)
+        if shown and shown != text and lexicon.plain_words_hidden(text, own) > _MAX_PLAIN_BLANKS:
+            shown = None
         if retired and spell(plain) in retired and plain not in approved:
             shown = None
         if Levenshtein.normalized_similarity(spell(text), just_said, score_cutoff=_REPEAT):
