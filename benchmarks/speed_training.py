@@ -103,3 +103,5 @@ def run(corpus: Path, chats: int, epochs: int) -> None:
     print(f"Best dev loss: plain {best:.3f}, DRMN {min(loss for _, loss in ours):.3f}")
     if soon := [spent for spent, loss in ours if loss <= best]:
         show("Time to the plain version's best dev loss, plain / DRMN", [reached], soon[:1], "s")
+    else:
+        print("DRMN did not reach the plain version's best dev loss")

@@ -1,11 +1,13 @@
 """A comparison from end to end: train what is missing, score what is unscored, and rank."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from filelock import Timeout
@@ -20,6 +22,7 @@ from replykit.registry.tracking import Tracker
 from replykit.registry.versions import Version, Versions
 from replykit.settings import Settings
 from replykit.suggesting.suggester import Suggester
+from replykit.text.words import words
 from replykit.workspace import Workspace, read_stored, write_stored
 from replykit_jobs import side_by_side
 from replykit_jobs.cache import Cache, code_digest, digest
@@ -38,6 +41,7 @@ from replykit_jobs.store import Store
 _REPLIES_FOR_A_MINUTE = 4000
 _MINUTES = (0.25, 5.0)
 _TYPED_TURNS = 100
+_TYPED_WORDS = 1500
 _SECONDS = "training_seconds"
 
 
@@ -119,7 +123,9 @@ class Contest:
 
         def measure(folder: Path) -> None:
             suggester = Suggester(Bundle.open(self.workspace.root / best.version.bundle))
-            found = keystrokes(suggester, exam.conversations, self.role, _TYPED_TURNS)
+            each = fmean(len(words(turn.reply)) for turn in exam.turns)
+            turns = min(_TYPED_TURNS, math.ceil(_TYPED_WORDS / each))
+            found = keystrokes(suggester, exam.conversations, self.role, turns)
             write_stored(folder / "keystrokes.json", 1, found._asdict())
 
         try:
