@@ -104,11 +104,11 @@ class Lexicon:
     enforced: bool = True
 
     def allows(self, text: str, own: frozenset[str] = frozenset()) -> bool:
-        return not self.enforced or units(text) - self.public <= own
+        return not self.enforced or not self._private(text, own)
 
     def screen(self, text: str, own: frozenset[str]) -> str | None:
         """The text with a blank for each private word, or None if what is left would not read as a reply."""
-        private = units(text) - self.public - own
+        private = self._private(text, own)
         if not private or not self.enforced:
             return text
         if any(map(is_cjk, private)) or "/" in text:  # no telling where a Chinese word or a link ends
@@ -123,8 +123,11 @@ class Lexicon:
 
     def plain_words_hidden(self, text: str, own: frozenset[str]) -> int:
         """How many of its private words are in lower case, and so less like a value than like part of the sentence."""
-        private = units(text) - self.public - own
+        private = self._private(text, own)
         return sum(run[0] in private and run[0].isalpha() and run[0].islower() for run in _RUN.finditer(text))
+
+    def _private(self, text: str, own: frozenset[str]) -> frozenset[str]:
+        return units(text) - self.public - own
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(json.dumps(sorted(self.public), ensure_ascii=False), "utf-8")
