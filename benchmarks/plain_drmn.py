@@ -43,7 +43,7 @@ class PlainDrmn(Drmn):
         prediction = self.pointer(
             self.dropout(states.transpose(0, 1).flatten(0, 1)),
             (earlier.reshape(-1, 1), previous.reshape(-1, 1)),
-            Grid.of(torch.ones_like(batch.reply_real)),
+            Grid(torch.ones_like(batch.reply_real), batch.reply.numel()),
             self.pointer.over(summary, sources),
             self.words.weight,
         )

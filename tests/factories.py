@@ -26,6 +26,7 @@ TINY = {
     "training.epochs": 4,
     "training.batch_size": 16,
     "training.learning_rate": 0.01,
+    "decoding.int8": False,  # exporting takes longer than training does
 }
 
 

@@ -18,6 +18,7 @@ from replykit.suggesting.blend.habits import Habits, habit_terms
 from replykit.suggesting.blend.openings import Openings, opening_table
 from replykit.suggesting.blend.pool import CLUES, Pool
 from replykit.suggesting.blend.revising import trace
+from replykit.suggesting.blend.table import Table
 from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.calibration import Calibration, Familiarity, evidence
 from replykit.suggesting.suggester import Suggester
@@ -109,6 +110,17 @@ def test_revised_traces_are_those_of_the_revised_chats(bundles):
 def test_the_replies_that_begin_as_typed_are_found(replies, typed):
     begun = {row for row, text in enumerate(replies) if text.lower().startswith(typed.lower())}
     assert set(Openings(opening_table(replies)).rows(typed)) == begun
+
+
+@pytest.mark.parametrize(("rows", "size"), [(0, 8), (5, 0), (1, 8), (300, 64)])
+def test_a_table_of_bytes_gives_the_products_and_cosines_of_its_vectors(rows, size):
+    generator = np.random.default_rng(0)
+    vectors, query = generator.normal(1, 2, (rows, size)).astype(np.float16), generator.random(size, np.float32)
+    np.testing.assert_allclose(Table(vectors).times(np.arange(rows), query), vectors @ query, atol=0.3)
+    centre = vectors.astype(float).sum(0) / max(rows, 1)
+    lengths = np.linalg.norm(vectors - centre, axis=1) * np.linalg.norm(query - centre) + 1e-9
+    cosines = (vectors - centre) @ (query - centre) / lengths
+    np.testing.assert_allclose(Table(vectors, cosines=True).times(np.arange(rows), query), cosines, atol=0.005)
 
 
 def test_fitting_finds_the_clue_that_tells_the_reply():

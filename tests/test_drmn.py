@@ -8,15 +8,14 @@ from functools import partial
 import pytest
 import torch
 
-from factories import conversation, fit_featurizer, new_network, redacted, trained_network
+from factories import conversation, fit_featurizer, redacted, trained_network
 from replykit.decoding.search import beam_search
 from replykit.features.batch import UNKNOWN
 from replykit.features.example import Example, Neighbour, chat_examples
 from replykit.features.phrasebook import Phrasebook
 from replykit.privacy.chat import Context, Utterance
 from replykit.privacy.lexicon import Lexicon
-from replykit.suggesting.generated import stepper
-from replykit.suggesting.rereading import reading_once
+from replykit.suggesting.engines import stepper
 from replykit.training.hardware import threads_for
 
 COLOURS = ["red", "green", "blue", "black", "white"]
@@ -98,20 +97,6 @@ def test_the_phrasebook_knows_the_teams_wording_with_any_copied_word():
 def test_a_copied_word_is_not_written_twice_in_a_row():
     phrasebook = Phrasebook.fit([[2, UNKNOWN, UNKNOWN]], writable=10)
     assert [phrasebook.knows(ids) for ids in ([2, 11, 12], [2, 11, 11])] == [True, False]
-
-
-def test_an_utterance_is_read_once_and_as_it_would_be_anew(featurizer):
-    network, sizes = new_network(featurizer, "drmn").eval(), []
-
-    def read(spoken):
-        sizes.append(len(spoken.lengths))
-        return network.read(spoken)
-
-    once = reading_once(read, torch.device("cpu"))
-    for colour in ("red", "blue", "red"):
-        spoken = featurizer.batch([remembering(colour)]).utterances
-        torch.testing.assert_close(once(spoken), network.read(spoken))
-    assert sizes == [3, 1]
 
 
 @pytest.mark.parametrize(("queries", "hidden", "threads"), [(1, 128, 1), (2, 128, 2), (1, 300, 2)])

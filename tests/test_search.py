@@ -1,20 +1,20 @@
+import numpy as np
 import pytest
-import torch
 
-from replykit.decoding.search import beam_search, sample
+from replykit.decoding.search import Pruning, beam_search, sample
 
 # The next id's chances after each id. 0 starts and ends a reply. The greedy first step, 1, leads nowhere likely.
-TABLE = torch.tensor([[0, 0.6, 0.4, 0], [0.4, 0, 0.25, 0.35], [1, 0, 0, 0], [1, 0, 0, 0]])
+TABLE = np.array([[0, 0.6, 0.4, 0], [0.4, 0, 0.25, 0.35], [1, 0, 0, 0], [1, 0, 0, 0]])
 CHANCES = {(2,): 0.4, (1,): 0.24, (1, 3): 0.21, (1, 2): 0.15}
-ENDLESS = torch.tensor([[0, 1.0, 0, 0]] * 4)
+ENDLESS = np.array([[0, 1.0, 0, 0]] * 4)
 
 
 def stepper(*tables):
-    def step(ids, live, cache):
-        assert live.nonzero()[:, 0].tolist() == cache["table"].tolist()
-        return torch.stack(tables)[cache["table"], ids], cache
+    def step(ids, owners, cache):
+        assert owners == cache["table"].tolist()
+        return np.stack(tables)[cache["table"], ids], cache
 
-    return step, {"table": torch.arange(len(tables))}
+    return step, {"table": np.arange(len(tables))}
 
 
 def as_dict(replies):
@@ -35,14 +35,20 @@ def test_a_low_temperature_is_greedy():
     assert as_dict(sample(*stepper(TABLE), [7], 16, 0.001, 9)[0]) == {(1,): 1.0}
 
 
+def test_a_word_far_less_likely_than_the_best_is_not_drawn():
+    assert as_dict(sample(*stepper(TABLE), [7], 150, 1.0, 9, Pruning(rarest=0.65))[0]) == pytest.approx(
+        {(2,): 0.4, (1,): 0.32, (1, 3): 0.28}, abs=0.011
+    )
+
+
 def test_a_reply_that_never_ends_is_marked():
     assert beam_search(*stepper(ENDLESS), 2, 3) == [[([1, 1, 1], 1.0, False)]]
 
 
 def test_lone_stragglers_are_left_unfinished_and_those_that_agree_are_not():
     def longest(share):
-        table = torch.tensor([[0, 1 - share, share, 0], [1, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0]])
-        return sample(*stepper(table), [7], 8, 1.0, 9, stragglers=0.25)[0][-1]
+        table = np.array([[0, 1 - share, share, 0], [1, 0, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0]])
+        return sample(*stepper(table), [7], 8, 1.0, 9, Pruning(stragglers=0.25))[0][-1]
 
     assert longest(1 / 8) == ([2, 3], 1 / 8, False)
     assert longest(2 / 8) == ([2, 3], 2 / 8, True)
@@ -50,7 +56,7 @@ def test_lone_stragglers_are_left_unfinished_and_those_that_agree_are_not():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_batch_changes_nothing(seed):
-    tables = torch.rand(3, 4, 4, generator=torch.Generator().manual_seed(seed)).mul(3).softmax(2)
+    tables = np.random.default_rng(seed).dirichlet([1] * 4, (3, 4))
     alone = [sample(*stepper(table), [at], 8, 0.9, 6)[0] for at, table in enumerate(tables)]
     assert sample(*stepper(*tables), [0, 1, 2], 8, 0.9, 6) == alone
     assert all(sum(reply.probability for reply in replies) == 1 for replies in alone)

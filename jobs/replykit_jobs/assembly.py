@@ -110,6 +110,12 @@ def finish(bundle: Bundle, dev: list[Conversation], reporter: Reporter) -> None:
     """Fit what is left on dev, and seal the bundle. Ray is no longer needed."""
     from replykit.evaluation.dev_fit import fit_on_dev
 
+    if bundle.model in ("drmn", "blend") and bundle.settings.decoding.int8:
+        from replykit.suggesting.hastening import add_graphs
+
+        reporter.begin("Exporting the networks")
+        if not add_graphs(bundle):
+            reporter.say("This version of torch cannot export them, so answers on a CPU will be slower.")
     if bundle.model == "blend":
         from replykit.suggesting.blend.revising import trace_memory
 

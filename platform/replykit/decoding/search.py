@@ -1,22 +1,36 @@
-"""Batched beam search and sampling. They know only a step function and a dictionary of tensors."""
+"""Batched beam search and sampling. They know only a step function and a dictionary of rows.
+
+Their own work is in numpy: it is many operations on a few numbers, and each costs several times as much in torch.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
 from replykit.features.batch import END
-from replykit.models.base import Cache
 
-# ids [R], live [B, N] with R true entries, a cache of R rows -> the next word's chances [R, ids], the new cache
-Step = Callable[[Tensor, Tensor, Cache], tuple[Tensor, Cache]]
-# each row's best chances [R, width], weights [R, 1], live [B, N] -> its children's weights [R, width], or 0
-Branch = Callable[[Tensor, Tensor, Tensor], Tensor]
+Ids = NDArray[np.int64]
+Chances = NDArray[np.float32]
+Rows = Mapping[str, Any]  # tensors or arrays, each with a row for every reply that is being written
 
+# ids [R], each row's example in rising order, a cache of R rows -> the next word's chances [R, ids], the new cache
+Step = Callable[[Ids, list[int], Rows], tuple[Chances, Rows]]
+# chances [R, ids], weights [R], each row's example -> the children's parents in rising order, words and weights
+Branch = Callable[[Chances, NDArray[np.float64], list[int]], tuple[Ids, Ids, NDArray[np.float64]]]
+
+
+class Pruning(NamedTuple):
+    """What sampling leaves out."""
+
+    rarest: float = 0.01  # of the likeliest word's chance, for a word that may be drawn
+    stragglers: float = 0  # once only this share of the samples is being written, and no two agree, they stop
+
+
+LIGHT = Pruning()
 STRAGGLERS = 0.25  # the longest quarter of the samples take half of the steps, and are seldom shown
-_TOP_WORDS = 32
 
 
 class Hypothesis(NamedTuple):
@@ -27,92 +41,87 @@ class Hypothesis(NamedTuple):
 
 def sample(
     step: Step,
-    cache: Cache,
+    cache: Rows,
     seeds: Sequence[int],
     samples: int,
     temperature: float,
     max_words: int,
-    stragglers: float = 0,
+    pruning: Pruning = LIGHT,
 ) -> list[list[Hypothesis]]:
     """Distinct replies for each seed, each with the share of the samples that wrote it.
 
     Samples that agree so far share one row. They are dealt out over its next words at even steps from one
-    random offset, which is less noisy than a draw for each. Once only the share `stragglers` of them is still
-    being written, and no two of those agree, they are left unfinished.
+    random offset, which is less noisy than a draw for each.
     """
-    generators = (torch.Generator().manual_seed(seed) for seed in seeds)
-    drawn = torch.stack([torch.rand(max_words, samples, generator=generator) for generator in generators], dim=1)
-    offsets = iter(drawn)
+    draws = [iter(np.random.default_rng(seed).random(max_words * samples)) for seed in seeds]
 
-    def branch(top: Tensor, counts: Tensor, live: Tensor) -> Tensor:
-        edges = (top / top[:, :1]).double().pow_(1 / temperature).cumsum(1)
-        offset = next(offsets)[:, : live.shape[1]].masked_select(live)
-        dealt = (edges / edges[:, -1:]).mul_(counts).add_(offset[:, None]).floor_()
-        return dealt.diff(prepend=torch.zeros_like(counts))
+    def branch(chances: Chances, counts: NDArray, owners: list[int]) -> tuple[Ids, Ids, NDArray]:
+        best = chances.max(1)
+        rows, words = np.divmod((chances >= pruning.rarest * best[:, None]).ravel().nonzero()[0], chances.shape[1])
+        odds = np.power(chances[rows, words] / best[rows], 1 / temperature, dtype=float)
+        offsets = np.array([next(draws[owner]) for owner in owners])
+        # Each row ends at a whole number, so one running sum serves them all.
+        dealt = np.floor((odds * (counts / np.bincount(rows, odds))[rows]).cumsum() + offsets[rows])
+        dealt[1:] -= dealt[:-1].copy()
+        born = dealt > 0
+        return rows[born], words[born], dealt[born]
 
-    found = _grow(step, cache, branch, _TOP_WORDS, samples, max_words, int(stragglers * samples))
-    return [[reply._replace(probability=reply.probability / samples) for reply in replies] for replies in found]
+    found = _grow(step, cache, branch, samples, max_words, int(pruning.stragglers * samples))
+    return [[Hypothesis(ids, count / samples, finished) for ids, count, finished in replies] for replies in found]
 
 
-def beam_search(step: Step, cache: Cache, beams: int, max_words: int) -> list[list[Hypothesis]]:
+def beam_search(step: Step, cache: Rows, beams: int, max_words: int) -> list[list[Hypothesis]]:
     """The likeliest replies for each example. A beam that ends keeps its place, so the rest go on narrower."""
-    children, room = torch.tensor(0), torch.tensor(beams)
+    ended: Counter[int] = Counter()
 
-    def branch(top: Tensor, weights: Tensor, live: Tensor) -> Tensor:
-        nonlocal children, room
-        room = room - (children - live.sum(1, keepdim=True)).clamp_min(0)
-        grid = weights.new_zeros(*live.shape, top.shape[1])
-        grid[live] = top * weights
-        flat = grid.flatten(1)
-        flat *= flat.argsort(descending=True, stable=True).argsort() < room
-        children = flat.count_nonzero(1)[:, None]
-        return grid[live]
+    def branch(chances: Chances, weights: NDArray, owners: list[int]) -> tuple[Ids, Ids, NDArray]:
+        width, kept = chances.shape[1], []
+        joint = (chances * weights[:, None]).ravel()
+        for owner, count in Counter(owners).items():
+            first = owners.index(owner) * width
+            own = joint[first : first + count * width]
+            room = min(beams - ended[owner], int(np.count_nonzero(own)))
+            kept.append(first + np.sort(np.argpartition(-own, room - 1)[:room]))
+            ended[owner] += int((kept[-1] % width == END).sum())
+        best = np.concatenate(kept)
+        return best // width, best % width, joint[best]
 
-    return _grow(step, cache, branch, beams, 1, max_words)
-
-
-class _Row(NamedTuple):
-    """A reply that is being written."""
-
-    owner: int
-    parent: int  # its row of the cache
-    ids: list[int]
-    weight: float
+    return _grow(step, cache, branch, 1, max_words)
 
 
 def _grow(
-    step: Step, cache: Cache, branch: Branch, width: int, weight: float, max_words: int, stragglers: int = 0
+    step: Step, cache: Rows, branch: Branch, weight: float, max_words: int, stragglers: int = 0
 ) -> list[list[Hypothesis]]:
-    first = next(iter(cache.values()))
-    examples, device = len(first), first.device
-    rows, ids = [_Row(at, at, [], weight) for at in range(examples)], torch.full((examples,), END, device=device)
-    found: list[list[Hypothesis]] = [[] for _ in range(examples)]
+    owners = list(range(len(next(iter(cache.values())))))
+    ids, weights = np.full(len(owners), END), np.full(len(owners), weight, float)
+    paths: list[list[int]] = [[] for _ in owners]
+    found: list[list[Hypothesis]] = [[] for _ in owners]
     for position in range(1, max_words + 1):
-        counts = Counter(row.owner for row in rows)
-        live = torch.arange(max(counts.values())) < torch.tensor([[counts[example]] for example in range(examples)])
-        chances, cache = step(ids, live.to(device), cache)
-        top, words = (best.cpu() for best in chances.topk(min(width, chances.shape[1])))
-        shares = branch(top, torch.tensor([row.weight for row in rows], dtype=torch.float64)[:, None], live)
-        born = shares.nonzero(as_tuple=True)
-        children = []
-        for parent, word, share in zip(born[0].tolist(), words[born].tolist(), shares[born].tolist(), strict=True):
-            owner, _, path, _ = rows[parent]
+        chances, cache = step(ids, owners, cache)
+        parents, ids, weights = branch(chances, weights, owners)
+        born = zip(parents.tolist(), ids.tolist(), weights.tolist(), strict=True)
+        children = [(owners[parent], paths[parent], word, share) for parent, word, share in born]
+        open_ones = [(owner, share) for owner, _, word, share in children if word != END]
+        going = _worth_going_on(open_ones, stragglers) if position < max_words else set()
+        kept, owners, paths = [], [], []
+        for at, (owner, path, word, share) in enumerate(children):
             if word == END:
                 found[owner].append(Hypothesis(path, share, True))
+            elif owner in going:
+                kept.append(at)
+                owners.append(owner)
+                paths.append([*path, word])
             else:
-                children.append(_Row(owner, parent, [*path, word], share))
-        going = _worth_going_on(children, stragglers) if position < max_words else set()
-        for child in children:
-            if child.owner not in going:
-                found[child.owner].append(Hypothesis(child.ids, child.weight, False))
-        if not (rows := [child for child in children if child.owner in going]):
+                found[owner].append(Hypothesis([*path, word], share, False))
+        if not kept:
             break
-        parents, ids = torch.tensor([[row.parent for row in rows], [row.ids[-1] for row in rows]], device=device)
-        cache = {name: state.index_select(0, parents) for name, state in cache.items()}
+        if len(kept) < len(children):
+            parents, ids, weights = parents[kept], ids[kept], weights[kept]
+        cache = {name: state[parents] for name, state in cache.items()}
     return [sorted(replies, key=lambda reply: -reply.probability) for replies in found]
 
 
-def _worth_going_on(rows: list[_Row], stragglers: int) -> set[int]:
+def _worth_going_on(rows: list[tuple[int, float]], stragglers: int) -> set[int]:
     """The examples with more rows than `stragglers`, or with samples that agree."""
-    counts = Counter(row.owner for row in rows)
-    return {row.owner for row in rows if row.weight > 1 or counts[row.owner] > stragglers}
+    counts = Counter([owner for owner, _ in rows])
+    return {owner for owner, weight in rows if weight > 1 or counts[owner] > stragglers}

@@ -16,3 +16,4 @@ class DecodingSettings:
     trust: float = bounded(1.0, ge=0)
     threshold: float = bounded(0.0, ge=0, le=1)
     idle_seconds: int = bounded(120, ge=1)
+    int8: bool = True

@@ -2,11 +2,7 @@
 
 from collections.abc import Sequence
 
-import torch
-from torch import Tensor
-
-from replykit.decoding.search import Step
-from replykit.layers.steps import Cache
+from replykit.decoding.search import Chances, Ids, Rows, Step
 
 _FLOOR = 1e-9  # a typed word is written even if the model rules it out
 
@@ -20,12 +16,12 @@ class Steering:
         self._allowed = allowed
         self._position = 0
 
-    def __call__(self, ids: Tensor, live: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        chances, cache = self._step(ids, live, cache)
+    def __call__(self, ids: Ids, owners: list[int], cache: Rows) -> tuple[Chances, Rows]:
+        chances, cache = self._step(ids, owners, cache)
         for example, choices in enumerate(self._allowed):
             if self._position < len(choices):
-                row = int(live[:example].sum())  # it has one reply until its last constraint
-                kept = torch.tensor(choices[self._position], device=chances.device)
+                row = owners.index(example)  # it has one reply until its last constraint
+                kept = choices[self._position]
                 left = chances[row, kept] + _FLOOR / len(kept)
                 self.chances[example] *= float(left.sum())
                 chances[row] = 0

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -27,6 +27,7 @@ _FILE = "featurizer.json"
 _GAP = "<unk>"
 
 Copyable = dict[str, int]  # one example's tokens from outside the writable vocabulary, with their ids
+Said = tuple[int, tuple[int, ...]]  # an utterance: its role, and its words' rows of the embedding
 
 
 class _Encoded(NamedTuple):
@@ -35,10 +36,10 @@ class _Encoded(NamedTuple):
     unwritable: list[tuple[int, str]]
 
 
-class _Item(NamedTuple):
+class Item(NamedTuple):
     """An utterance in one example's section."""
 
-    utterance: int
+    said: Said
     ids: list[int]
     place: int = 0
     score: float = 0.0
@@ -49,6 +50,7 @@ class _Item(NamedTuple):
 class Features:
     batch: Batch
     copyable: list[Copyable]
+    said: list[Said]  # the batch's utterances
 
 
 class Featurizer:
@@ -84,6 +86,8 @@ class Featurizer:
 
         typography = Typography.fit(map(blank, replies()), set(vocabulary.tokens))
         written = ([vocabulary.writing(token) or UNKNOWN for token in tokenize(reply)] for reply in replies())
+        if not any(profile for chat in chats() for profile in chat.profiles.values()):
+            settings = replace(settings, profile_fields=0)  # the layers that read one would be untrained
         return cls(settings, vocabulary, lexicon, typography, Phrasebook.fit(written, vocabulary.writable))
 
     def save(self, folder: Path) -> None:
@@ -108,17 +112,18 @@ class Featurizer:
         return self.features(examples).batch
 
     def features(self, examples: Sequence[Example]) -> Features:
-        distinct: dict[tuple[int, tuple[int, ...]], int] = {}
         copyable: list[Copyable] = [{} for _ in examples]
         pairs = list(zip(examples, copyable, strict=True))
-        sections = [self._sections(example, own, distinct) for example, own in pairs]
+        sections = [self.sections(example, own) for example, own in pairs]
+        said = list(dict.fromkeys(item.said for parts in sections for items in parts for item in items))
+        distinct = dict(zip(said, range(len(said)), strict=True))
         lengths = np.array([len(readings) for _, readings in distinct])
         utterances = Utterances(
             words=torch.from_numpy(np.fromiter(chain.from_iterable(r for _, r in distinct), np.int64)),
             roles=torch.from_numpy(np.repeat([role for role, _ in distinct], lengths)),
             lengths=torch.from_numpy(lengths),
         )
-        context, profile, memory = (_section(rows, lengths) for rows in zip(*sections, strict=True))
+        context, profile, memory = (_section(rows, distinct, lengths) for rows in zip(*sections, strict=True))
         reply, reply_real = _padded([self._reply(example.reply, own) for example, own in pairs])
         copied, _ = _padded([list(map(self.vocabulary.reading, own)) for own in copyable])
         readings = torch.cat([torch.arange(self.vocabulary.writable).expand(len(examples), -1), copied], dim=1)
@@ -126,7 +131,7 @@ class Featurizer:
         wordings = [tuple(words(blank(example.reply))) for example in examples]
         wording = torch.tensor(list(map(wordings.index, wordings)))
         batch = Batch(utterances, context, profile, memory, readings, reply, reply_real, reply_words, wording)
-        return Features(batch, copyable)
+        return Features(batch, copyable, said)
 
     def write(self, replies: Iterable[Sequence[int]], example: Example, copyable: Copyable) -> list[str]:
         """One example's generated ids as text, placeholders unfilled."""
@@ -134,11 +139,11 @@ class Featurizer:
         tokens, writable = self.vocabulary.tokens, self.vocabulary.writable
         turns = [turn for neighbour in example.memory for turn in neighbour.turns]
         turns += example.context.turns[-self.settings.turns :]
-        spellings = self.typography.spellings(example.context.profile.values(), (turn.text for turn in turns))
-        return [
-            self.typography.write([tokens[i] if i < writable else copied[i - writable] for i in ids], spellings)
-            for ids in replies
-        ]
+        written = [[tokens[i] if i < writable else copied[i - writable] for i in ids] for ids in replies]
+        strange = set(chain.from_iterable(written)).difference(self.typography.forms)
+        holding = (turn.text for turn in turns if not strange.isdisjoint(tokenize(turn.text)))
+        spellings = self.typography.spellings(example.context.profile.values(), holding)
+        return [self.typography.write(reply, spellings) for reply in written]
 
     def _encode(self, text: str, limit: int) -> _Encoded:
         tokens = tokenize(text)
@@ -151,30 +156,29 @@ class Featurizer:
             unwritable=[(at, tokens[at]) for at, number in enumerate(ids) if number is None],
         )
 
-    def _sections(
-        self, example: Example, copyable: Copyable, distinct: dict[tuple[int, tuple[int, ...]], int]
-    ) -> tuple[list[_Item], list[_Item], list[_Item]]:
+    def sections(self, example: Example, copyable: Copyable) -> tuple[list[Item], list[Item], list[Item]]:
+        """Its context, profile and memory. Their unwritable tokens are added to `copyable`."""
         settings, role = self.settings, self.vocabulary.role
 
-        def item(role: int, text: str, limit: int, own: bool = True) -> tuple[int, list[int]]:
+        def item(role: int, text: str, limit: int, own: bool = True) -> tuple[Said, list[int]]:
             readings, ids, unwritable = self._encoded(text, limit)
             ids = ids[:]
             for at, token in unwritable:
                 if own or token in copyable or self.lexicon.allows(token):
                     ids[at] = copyable.setdefault(token, self.vocabulary.writable + len(copyable))
-            return distinct.setdefault((role, readings), len(distinct)), ids
+            return (role, readings), ids
 
         turns = [(role(name), text) for name, text in example.context.turns[-settings.turns :]]
         turns = [(OTHER_ROLE, ""), *turns][-settings.turns :]  # an empty turn marks the chat's start
         context = [
-            _Item(*item(speaker, text, settings.turn_words), place=min(len(turns) - at, PLACES - 1))
+            Item(*item(speaker, text, settings.turn_words), place=min(len(turns) - at, PLACES - 1))
             for at, (speaker, text) in enumerate(turns)
         ]
         fields = list(example.context.profile.items())[: settings.profile_fields]
-        profile = [_Item(*item(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
+        profile = [Item(*item(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
         placeholders = unambiguous(example.context.placeholders()) if example.memory else {}
         memory = [
-            _Item(
+            Item(
                 *item(role(name), rebind(text, placeholders), settings.turn_words, own=False),
                 place=min(max(MATCHED_REPLY + neighbour.reply_at - at, 0), PLACES - 1),
                 score=neighbour.score,
@@ -209,10 +213,10 @@ def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(padded)
 
 
-def _section(rows: Sequence[list[_Item]], lengths: np.ndarray) -> Section:
+def _section(rows: Sequence[list[Item]], distinct: dict[Said, int], lengths: np.ndarray) -> Section:
     items, present = list(chain.from_iterable(rows)), _filled(list(map(len, rows)))
     ids, padding = _padded([list(chain.from_iterable(item.ids for item in row)) for row in rows])
-    used, real = np.array([item.utterance for item in items], np.int64), padding.numpy()
+    used, real = np.array([distinct[item.said] for item in items], np.int64), padding.numpy()
     sizes = lengths[used]
     # Each word's position among the batch's words: its utterance's start there, plus its offset within.
     shifts = (lengths.cumsum() - lengths)[used] - (sizes.cumsum() - sizes)

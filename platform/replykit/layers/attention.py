@@ -29,18 +29,29 @@ def take(rows: Tensor, index: Tensor) -> Tensor:
 
 def pad(rows: Tensor, real: Tensor) -> Tensor:
     """[R, D] -> [*real.shape, D], with zeros where `real` is false."""
+    if rows.shape[0] == real.numel():
+        return rows.unflatten(0, real.shape)
     padded = rows.new_zeros(real.numel(), rows.shape[1])
     return padded.index_copy_(0, real.flatten().nonzero()[:, 0], rows).unflatten(0, real.shape)
 
 
 def unpad(padded: Tensor, real: Tensor) -> Tensor:
-    return padded.flatten(0, -2).index_select(0, real.flatten().nonzero()[:, 0])
+    """`padded[real]`. An exported graph reads one example or one utterance, so it has no padding to look for."""
+    rows = padded.flatten(0, real.dim() - 1)
+    return rows if torch.compiler.is_exporting() else rows.index_select(0, real.flatten().nonzero()[:, 0])
+
+
+def sums(rows: Tensor, lengths: Tensor) -> Tensor:
+    """[W, D], the sequences end to end -> [sequences, D]."""
+    if lengths.shape[0] == 1:
+        return rows.sum(0, keepdim=True)
+    owners = torch.repeat_interleave(lengths, output_size=len(rows))
+    return rows.new_zeros(len(lengths), rows.shape[1]).index_add_(0, owners, rows)
 
 
 def scaled_sums(rows: Tensor, lengths: Tensor) -> Tensor:
-    """[W, D], the sequences end to end -> each one's sum over the root of its length."""
-    sums = rows.new_zeros(len(lengths), rows.shape[1]).index_add_(0, torch.repeat_interleave(lengths), rows)
-    return sums * lengths.clamp_min(1)[:, None] ** -0.5
+    """Each sequence's sum over the root of its length."""
+    return sums(rows, lengths) * lengths.clamp_min(1)[:, None].float() ** -0.5
 
 
 class AttentionPool(nn.Module):
@@ -52,11 +63,8 @@ class AttentionPool(nn.Module):
 
     def forward(self, states: Tensor, lengths: Tensor) -> Tensor:
         """[W, D], the sequences end to end -> [sequences, D]. An empty sequence gives zeros."""
-        owners = torch.repeat_interleave(lengths)
         weights = self.score(states).float().clamp(-30, 30).exp()
-        totals = weights.new_zeros(len(lengths), 1).index_add_(0, owners, weights)
-        sums = weights.new_zeros(len(lengths), states.shape[1]).index_add_(0, owners, states * weights)
-        return sums / totals.clamp_min(1e-20)
+        return sums(states * weights, lengths) / sums(weights, lengths).clamp_min(1e-20)
 
 
 @dataclass(frozen=True)

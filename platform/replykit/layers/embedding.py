@@ -1,12 +1,9 @@
 """Vectors for words and for positions."""
 
-from functools import lru_cache
-
 import torch
 from torch import Tensor, nn
 
 from replykit.features.batch import UNKNOWN
-from replykit.layers.attention import take
 
 
 class WordEmbedding(nn.Embedding):
@@ -37,12 +34,6 @@ class Positioned(nn.Linear):
     """Brings inputs to a stack's width, and adds the sinusoids of their positions."""
 
     def place(self, inputs: Tensor, positions: Tensor) -> Tensor:
-        most = int(positions.max()) if len(positions) else 0
-        return self(inputs) + take(_sinusoids(1 << most.bit_length(), self.out_features, inputs.device), positions)
-
-
-@lru_cache
-@torch.inference_mode(False)
-def _sinusoids(positions: int, size: int, device: torch.device) -> Tensor:
-    units, every = torch.arange(size, device=device), torch.arange(positions, device=device)
-    return 0.5 * (every[:, None] * 1e4 ** (-2 * (units // 2) / size) + units % 2 * torch.pi / 2).sin()
+        units = torch.arange(self.out_features, device=inputs.device)
+        rates, phases = 1e4 ** (-2 * (units // 2) / self.out_features), units % 2 * torch.pi / 2
+        return self(inputs) + 0.5 * (positions[:, None] * rates + phases).sin()

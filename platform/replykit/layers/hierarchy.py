@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from replykit.features.batch import PLACES, Section
-from replykit.layers.attention import AttentionPool, attend, pad, take
+from replykit.layers.attention import AttentionPool, attend, pad, take, unpad
 from replykit.layers.recurrent import RaggedLSTM
 
 
@@ -35,11 +35,11 @@ class ConversationEncoder(nn.Module):
         """[U, H] -> each turn's state [B, N, H], and the conversation's [B, H]."""
         present = context.present
         counts = present.sum(1)
-        inputs = take(utterances, context.utterances[present]) + self.places(context.places[present])
+        inputs = take(utterances, unpad(context.utterances, present)) + self.places(unpad(context.places, present))
         states, pooled = self.level(inputs, counts)
         queries, keys, values = pad(self.project(states), present).chunk(3, dim=2)
         turns = pad(states, present) + attend(queries, keys, values, present)
-        last = turns[torch.arange(len(turns)), counts - 1]
+        last = turns[torch.arange(turns.shape[0]), counts - 1]
         return turns, self.norm(last + pooled)
 
 

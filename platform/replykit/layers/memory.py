@@ -28,8 +28,9 @@ class ReadingMemory(nn.Module):
 
     def _steps(self, state: Tensor, words: Tensor, memory: Section) -> Iterator[tuple[Tensor, Tensor]]:
         for slot in range(memory.present.shape[1]):
-            weights = attention_weights(state[:, None], words, memory.real & (memory.slots == slot))  # Eq. 7, 8
+            read = memory.real & (memory.slots == slot)
+            weights = attention_weights(state[:, None], words, read)  # Eq. 7, 8
             update = self.read_norm(state + (weights @ words)[:, 0])
             update = self.update_norm(update + self.feed_forward(update))  # Eq. 10, 11
-            state = torch.where(memory.present[:, slot, None], update, state)
+            state = torch.where(read.sum(1, keepdim=True) > 0, update, state)
             yield state, weights[:, 0]

@@ -29,24 +29,32 @@ class Source:
     @classmethod
     def of(cls, section: Section, words: Tensor, utterances: Tensor) -> "Source":
         """Each word's own state, from [W, H], plus that of its utterance in this section, from [B, N, H]."""
-        first = torch.arange(len(utterances), device=words.device)[:, None] * utterances.shape[1]
+        first = torch.arange(utterances.shape[0], device=words.device)[:, None] * utterances.shape[1]
         states = take(words, section.words) + take(utterances.flatten(0, 1), first + section.slots)
         return cls(states, section.ids, section.real)
 
 
 @dataclass(frozen=True)
+class Layers:
+    """The sources' layers, side by side."""
+
+    asking: Linear  # a state -> a query for each source, and all the boosts
+    mixing: Tensor
+    judging: Tensor  # -> the output and the gates
+
+
+@dataclass(frozen=True)
 class Sources:
-    """What is the same at every step of a reply. The sources' S words lie end to end, and their layers side by side."""
+    """What is the same at every step of a reply. The sources' S words lie end to end."""
 
     keys: list[Tensor]  # each [B, H, its words]
     values: list[Tensor]  # each [B, its words, H], zero on padding
     ids: Tensor  # [B, S]
     earlier: Written  # each [B, S] the id two before each word, and the id just before it
     boosts: Tensor  # [B, S] the first of its source's three boosts, or that of padding
-    owners: Tensor  # [S] each word's place among the gates
-    asking: Linear  # a state -> a query for each source, and all the boosts
-    mixing: Linear  # its bias [B, state] holds the summary's part
-    judging: Linear  # -> the output and the gates. Its bias [B, ...] closes the gate of a source with no words
+    layers: Layers
+    mixing_bias: Tensor  # [B, state] holds the summary's part
+    judging_bias: Tensor  # [B, ...] closes the gate of a source with no words
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,7 @@ class PointerGenerator(nn.Module):
         padding = mix.weight.new_zeros(1, state), mix.weight.new_full((1,), _NEVER)
         layers = [*(one.queries() for one in pointers), *(one.boosts() for one in pointers), padding]
         weight, bias = map(torch.cat, zip(*layers, strict=True))
-        closed = torch.stack([~source.real.any(1) for source in sources], dim=1) * _NEVER
+        closed = torch.stack([source.real.sum(1) == 0 for source in sources], dim=1) * _NEVER
         closed = functional.pad(closed, (self.output.out_features + 1, 0))
         return Sources(
             keys=[source.states.mT for source in sources],
@@ -120,22 +128,19 @@ class PointerGenerator(nn.Module):
             ids=ids,
             earlier=(second, first.where(real, -1)),
             boosts=3 * owners.where(real, len(sources)),
-            owners=owners + 1,
-            asking=(weight, bias),
-            mixing=(
-                torch.cat([of_state, *(of_sources[at] for at in used)], dim=1),
-                functional.linear(summary, of_summary, mix.bias),
+            layers=Layers(
+                asking=(weight, bias),
+                mixing=torch.cat([of_state, *(of_sources[at] for at in used)], dim=1),
+                judging=torch.cat([self.output.weight, self.gate.weight[gates]]),
             ),
-            judging=(
-                torch.cat([self.output.weight, self.gate.weight[gates]]),
-                torch.cat([self.output.bias, self.gate.bias[gates]]) + closed,
-            ),
+            mixing_bias=functional.linear(summary, of_summary, mix.bias),
+            judging_bias=torch.cat([self.output.bias, self.gate.bias[gates]]) + closed,
         )
 
     def forward(self, states: Tensor, written: Written, grid: Grid, sources: Sources, words: Tensor) -> Prediction:
         """For the R `states` of the `grid`. `words` is the embedding, which doubles as the output layer."""
         count, sizes = len(sources.keys), [keys.shape[2] for keys in sources.keys]
-        asked = functional.linear(states, *sources.asking)
+        asked = functional.linear(states, *sources.layers.asking)
         *queries, boosts = asked.split_with_sizes([sources.keys[0].shape[1]] * count + [3 * count + 1], 1)
         scores = torch.cat(list(map(grid.times, queries, sources.keys)), dim=1)
         first = grid.beside(sources.earlier[1]) == written[1]
@@ -143,13 +148,11 @@ class PointerGenerator(nn.Module):
         scores = scores.float() + boosts.gather(1, (grid.beside(sources.boosts) + first).add_(both))
         weights = [own.softmax(1) for own in scores.split_with_sizes(sizes, 1)]
         read = torch.cat([states, *map(grid.times, weights, sources.values)], dim=1)
-        mixed = functional.linear(read, sources.mixing[0], grid.beside(sources.mixing[1])).tanh()
+        mixed = functional.linear(read, sources.layers.mixing, grid.beside(sources.mixing_bias)).tanh()
         mixed = torch.dropout(mixed, self._dropout, self.training)
-        judged = functional.linear(mixed, sources.judging[0], grid.beside(sources.judging[1]))
+        judged = functional.linear(mixed, sources.layers.judging, grid.beside(sources.judging_bias))
         output, gates = judged.split_with_sizes([words.shape[1], count + 1], 1)
-        generated = functional.linear(output, words[: self.bias.shape[0]], self.bias).softmax(
-            1, torch.float32
-        )  # Eq. 12
-        shares = gates.softmax(1, torch.float32)  # Eq. 13
-        copied = torch.cat(weights, dim=1) * shares.gather(1, sources.owners.expand(scores.shape))
-        return Prediction(generated, shares[:, :1], copied, grid.spread(sources.ids))
+        logits = functional.linear(output, words[: self.bias.shape[0]], self.bias)  # Eq. 12
+        gate, *shares = gates.softmax(1, torch.float32).split(1, dim=1)  # Eq. 13
+        copied = torch.cat(list(map(torch.mul, weights, shares)), dim=1)
+        return Prediction(logits.softmax(1, torch.float32), gate, copied, grid.spread(sources.ids))

@@ -37,6 +37,8 @@ class RaggedLSTM(nn.Module):
 
     def read(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs, and each sequence's last states side by side: zeros for an empty sequence."""
+        if torch.compiler.is_exporting():
+            return self.by_onnx(inputs)
         some, size = lengths > 0, len(self.directions) * self.lstm.hidden_size
         if not len(inputs):
             return inputs.new_zeros(0, size), inputs.new_zeros(len(lengths), size)
@@ -46,6 +48,28 @@ class RaggedLSTM(nn.Module):
     def by_torch(self, inputs: Tensor, positions: list[Tensor], counts: Tensor, state: State) -> tuple[Tensor, State]:
         packed, state = self.lstm(PackedSequence(inputs[positions[0]], counts), state)
         return packed.data[_inverse(positions[0])], state
+
+    def by_onnx(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """`read` of one sequence, as ONNX's own operator. The exporter would fix `nn.LSTM`'s length."""
+        count, size = len(self.directions), self.lstm.hidden_size
+
+        def gates(name: str) -> Tensor:
+            order = torch.tensor([0, 3, 1, 2])
+            return self._stacked(name).unflatten(1, (4, size)).index_select(1, order).flatten(1, 2)
+
+        outputs, hidden, _ = torch.onnx.ops.symbolic_multi_out(
+            "LSTM",
+            [
+                inputs[:, None],
+                gates("weight_ih"),
+                gates("weight_hh"),
+                torch.cat([gates("bias_ih"), gates("bias_hh")], 1),
+            ],
+            {"hidden_size": size, "direction": ("forward", "bidirectional")[count - 1]},
+            dtypes=[inputs.dtype] * 3,
+            shapes=[(inputs.shape[0], count, 1, size), (count, 1, size), (count, 1, size)],
+        )
+        return outputs.flatten(1), hidden.reshape(1, -1)
 
     def by_steps(self, inputs: Tensor, positions: list[Tensor], counts: Tensor, state: State) -> tuple[Tensor, State]:
         """Both directions in one product a step. On a CPU, torch's own packed LSTM is much slower to train."""

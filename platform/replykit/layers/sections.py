@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from replykit.features.batch import Batch, Section, Utterances
+from replykit.layers.attention import unpad
 
 _BY_WORD = ("words", "slots", "ids", "real")
 
@@ -25,7 +26,7 @@ class Words:
 
     @property
     def positions(self) -> Tensor:
-        return self.real.nonzero()[:, 1]
+        return unpad(torch.arange(self.real.shape[1], device=self.real.device).expand_as(self.real), self.real)
 
 
 def in_a_row(spoken: Utterances, section: Section) -> Words:
@@ -37,6 +38,11 @@ def in_a_row(spoken: Utterances, section: Section) -> Words:
 def word_places(section: Section) -> Tensor:
     """The place of each word's utterance, in the order of `in_a_row`."""
     return section.places.gather(1, section.slots)[section.real]
+
+
+def last_turns(context: Section) -> Tensor:
+    """[B] each example's last utterance."""
+    return context.utterances.gather(1, context.present.sum(1, keepdim=True) - 1)[:, 0]
 
 
 def each_once(spoken: Utterances, wanted: Tensor) -> tuple[Words, Tensor]:

@@ -96,7 +96,7 @@ class Encoder(nn.Module):
 
     def forward(self, rows: Tensor, real: Tensor) -> Tensor:
         """[W, H], the true entries of `real` [sequences, longest] -> [W, H]."""
-        if len(rows):
+        if rows.shape[0]:
             for attention, feed_forward in zip(self.attentions, self.feed_forwards, strict=True):
                 rows = feed_forward(attention(rows, real))
         return self.norm(rows)

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from replykit.features.batch import END, Batch, Section, Sizes, Utterances
-from replykit.layers.attention import AttentionPool, take
+from replykit.layers.attention import AttentionPool, take, unpad
 from replykit.layers.grid import Grid
 from replykit.layers.hierarchy import ConversationEncoder, Level, place_embedding
 from replykit.layers.memory import ReadingMemory
 from replykit.layers.pointer import PointerGenerator, Prediction, Source, Sources
 from replykit.layers.recurrent import RaggedLSTM
+from replykit.layers.sections import last_turns
 from replykit.layers.steps import Cache
 from replykit.models.base import Generator, WordModel
 from replykit.models.settings import ModelSettings
@@ -59,15 +60,18 @@ class Drmn(WordModel, Generator[Encoded]):
         return self.utterance_layer(self.embed(spoken), spoken.lengths)
 
     def encode(self, batch: Batch) -> tuple[Encoded, Cache]:
+        return self.join(batch, *self.read(batch.utterances))
+
+    def join(self, batch: Batch, words: Tensor, utterances: Tensor) -> tuple[Encoded, Cache]:
+        """The rest of the encoder, from what `read` made of the batch's utterances."""
         context, profile = batch.context, batch.profile
-        words, utterances = self.read(batch.utterances)
         utterances = self.dropout(utterances)
         turns, summary = self.conversation_layer(utterances, context)  # Eq. 4-6, and X
         fields = take(utterances, profile.utterances)
         if self.training or fields.shape[1]:
-            summary = summary + self.profile_pool(fields[profile.present], profile.present.sum(1))
+            summary = summary + self.profile_pool(unpad(fields, profile.present), profile.present.sum(1))
         sources = [Source.of(context, words, turns), Source.of(profile, words, fields)]
-        last_turn = _last_turn(utterances, context)
+        last_turn = take(utterances, last_turns(context))
         chat = summary + last_turn
         if self.memory:
             remembered, source = self.memory(last_turn, words, batch.memory)  # Eq. 7-11
@@ -79,8 +83,8 @@ class Drmn(WordModel, Generator[Encoded]):
         return Encoded(summary, chat, self.pointer.over(summary, sources), batch.readings), cache
 
     def decode(self, encoded: Encoded, ids: Tensor, live: Tensor, cache: Cache) -> tuple[Prediction, Cache]:
-        grid = Grid.of(live.flatten(1))
-        inputs = torch.cat([self.words(encoded.readings[grid.owners, ids]), grid.spread(encoded.summary)], dim=1)
+        grid = Grid(live.flatten(1), ids.shape[0])
+        inputs = torch.cat([self.words(grid.pick(encoded.readings, ids)), grid.spread(encoded.summary)], dim=1)
         if live.shape[2] == 1:
             states, cell = self.decoder.step(inputs, (cache["hidden"], cache["cell"]))
             earlier, cache = cache["last"], {"hidden": states, "cell": cell, "last": ids}
@@ -98,8 +102,4 @@ class Drmn(WordModel, Generator[Encoded]):
         assert self.memory, "only the full model has one"
         words, utterances = self.read(batch.utterances)
         states = self.memory.source(words, batch.memory).states
-        return self.memory.reader.attention(_last_turn(utterances, batch.context), states, batch.memory)
-
-
-def _last_turn(utterances: Tensor, context: Section) -> Tensor:
-    return take(utterances, context.utterances[context.places == 1])
+        return self.memory.reader.attention(take(utterances, last_turns(batch.context)), states, batch.memory)

@@ -7,7 +7,7 @@ from replykit.features.batch import Batch, Sizes
 from replykit.layers.attention import AttentionPool, scaled_sums, take
 from replykit.layers.hierarchy import place_embedding
 from replykit.layers.matching import batch_loss, pair_loss
-from replykit.layers.sections import each_once, replies
+from replykit.layers.sections import Words, each_once, last_turns, replies
 from replykit.layers.transformer import Encoder, PooledEncoder, Shape
 from replykit.models.base import WordModel
 from replykit.models.settings import ModelSettings
@@ -32,16 +32,25 @@ class Ranker(WordModel):
     def encode_contexts(self, batch: Batch) -> Tensor:
         """[B, H]. Its dot product with a reply's vector is Eq. 2's logit."""
         context, profile = batch.context, batch.profile
-        last = self._utterances(self.last_turn, batch, context.utterances[context.places == 1])
-        fields = torch.zeros_like(last)
-        if self.training or profile.present.shape[1]:
-            each = self._utterances(self.field, batch, profile.utterances[profile.present])
-            fields = scaled_sums(each, profile.present.sum(1))
         earlier = context.places > 1
-        turns = self._utterances(self.other_turn, batch, context.utterances[earlier])
-        turns = self.other_turns(turns + self.places(context.places[earlier]), earlier)
-        other = self.other_pool(turns, earlier.sum(1))
-        return self.mlp(self.dropout(torch.cat([last, fields, other], dim=1))) * last.shape[1] ** -0.25  # Eq. 1
+        return self.join(
+            self._utterances(self.last_turn, batch, last_turns(context)),
+            self._utterances(self.field, batch, profile.utterances[profile.present]),
+            profile.present.sum(1),
+            self._utterances(self.other_turn, batch, context.utterances[earlier]),
+            context.places[earlier],
+            earlier,
+        )
+
+    def read(self, encoder: PooledEncoder, words: Words) -> Tensor:
+        """A vector for each utterance, by one of the three encoders of a context."""
+        return encoder(self.embed(words), words)
+
+    def join(self, last: Tensor, fields: Tensor, counts: Tensor, turns: Tensor, places: Tensor, real: Tensor) -> Tensor:
+        """Eq. 1. Each example has `counts` of the profile `fields`, and the earlier `turns` that are `real`."""
+        other = self.other_pool(self.other_turns(turns + self.places(places), real), real.sum(1))
+        joined = torch.cat([last, scaled_sums(fields, counts), other], dim=1)
+        return self.mlp(self.dropout(joined)) * last.shape[1] ** -0.25
 
     def encode_replies(self, batch: Batch) -> Tensor:
         """[B, H], from the reply alone."""
@@ -56,5 +65,7 @@ class Ranker(WordModel):
         return batch_loss(scores, batch.wording), count
 
     def _utterances(self, encoder: PooledEncoder, batch: Batch, wanted: Tensor) -> Tensor:
+        if not (self.training or len(wanted)):
+            return self.places.weight[:0]
         words, which = each_once(batch.utterances, wanted)
-        return take(encoder(self.embed(words), words), which)
+        return take(self.read(encoder, words), which)

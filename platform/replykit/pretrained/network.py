@@ -6,10 +6,9 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
-from replykit.decoding.search import Step
+from replykit.decoding.search import Chances, Ids, Rows, Step
 from replykit.features.batch import END
 from replykit.hub import downloading
-from replykit.layers.steps import Cache
 from replykit.models.base import Model
 from replykit.models.settings import ModelSettings
 from replykit.pretrained.prompter import Base, Prompts
@@ -47,7 +46,7 @@ class LanguageModel(Model):
         wanted = batch.reply_real
         return functional.cross_entropy(logits[wanted].float(), labels[wanted], reduction="sum"), wanted.sum()
 
-    def stepper(self, prompt: list[int], typed: list[int], order: Tensor) -> tuple[Step, Cache]:
+    def stepper(self, prompt: list[int], typed: list[int], order: Tensor) -> tuple[Step, Rows]:
         """For one reply, which begins with `typed`. Search's id `n` is the model's `order[n]`."""
         device, past = order.device, None
         if self.two_sided:
@@ -56,12 +55,12 @@ class LanguageModel(Model):
         else:
             first = [*prompt, *typed]
 
-        def step(ids: Tensor, live: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
+        def step(ids: Ids, owners: list[int], cache: Rows) -> tuple[Chances, Rows]:
             nonlocal past
             if past is None:
                 inputs = torch.tensor([first], device=device)
             else:
-                inputs = order[ids, None]
+                inputs = order[torch.from_numpy(ids), None]
                 past.reorder_cache(cache["rows"])
             if self.two_sided:
                 given = {"decoder_input_ids": inputs, "encoder_outputs": (encoded.expand(len(inputs), -1, -1),)}
@@ -69,6 +68,7 @@ class LanguageModel(Model):
                 given = {"input_ids": inputs, "logits_to_keep": 1}
             output = self.inner(**given, cache=past, use_cache=True)
             past = output.cache
-            return output.logits[:, -1, order].float().softmax(1), {"rows": torch.arange(len(inputs), device=device)}
+            chances = output.logits[:, -1, order].float().softmax(1)
+            return chances.cpu().numpy(), {"rows": torch.arange(len(inputs), device=device)}
 
         return step, {"rows": torch.tensor([END], device=device)}

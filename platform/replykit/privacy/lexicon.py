@@ -62,6 +62,23 @@ def own_units(texts: Iterable[str]) -> frozenset[str]:
     return found | {_CAPITAL + unit for unit in found}
 
 
+@lru_cache(maxsize=1 << 13)
+def _without(text: str, private: frozenset[str]) -> str | None:
+    if any(map(is_cjk, private)) or "/" in text:  # no telling where a Chinese word or a link ends
+        return None
+
+    def hide(match: re.Match[str]) -> str:
+        return match[0] if private.isdisjoint(_units_of(match)) else _HIDDEN
+
+    screened = _HIDDEN_RUN.sub(_HIDDEN, _RUN.sub(hide, text))
+    return screened if screened.count(_HIDDEN) <= _MAX_SHARE_HIDDEN * len(words(screened)) else None
+
+
+@lru_cache(maxsize=1 << 13)
+def _plain_words(text: str, private: frozenset[str]) -> int:
+    return sum(run[0] in private and run[0].isalpha() and run[0].islower() for run in _RUN.finditer(text))
+
+
 def _addressed(text: str) -> set[str]:
     sure = own_units(filter(None, chain.from_iterable(_SURELY_ADDRESSED.findall(text))))
     return {*sure, *map(str.lower, _PERHAPS_ADDRESSED.findall(text))}
@@ -111,20 +128,12 @@ class Lexicon:
         private = self._private(text, own)
         if not private or not self.enforced:
             return text
-        if any(map(is_cjk, private)) or "/" in text:  # no telling where a Chinese word or a link ends
-            return None
-
-        def hide(match: re.Match[str]) -> str:
-            return match[0] if private.isdisjoint(_units_of(match)) else _HIDDEN
-
-        screened = _HIDDEN_RUN.sub(_HIDDEN, _RUN.sub(hide, text))
-        readable = screened.count(_HIDDEN) <= _MAX_SHARE_HIDDEN * len(words(screened))
-        return screened if readable and self.allows(screened, own) else None
+        screened = _without(text, private)
+        return screened if screened and self.allows(screened, own) else None
 
     def plain_words_hidden(self, text: str, own: frozenset[str]) -> int:
         """How many of its private words are in lower case, and so less like a value than like part of the sentence."""
-        private = self._private(text, own)
-        return sum(run[0] in private and run[0].isalpha() and run[0].islower() for run in _RUN.finditer(text))
+        return _plain_words(text, self._private(text, own))
 
     def _private(self, text: str, own: frozenset[str]) -> frozenset[str]:
         return units(text) - self.public - own

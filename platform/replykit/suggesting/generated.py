@@ -2,29 +2,25 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
-from torch import Tensor
 
-from replykit.catalog import model_kind
-from replykit.decoding.search import Hypothesis, Step, beam_search, sample
+from replykit.decoding.search import LIGHT, Hypothesis, Pruning, Rows, Step, beam_search, sample
 from replykit.decoding.settings import DecodingSettings
 from replykit.decoding.steering import Steering
-from replykit.features.batch import UNKNOWN, Batch
+from replykit.features.batch import UNKNOWN
 from replykit.features.example import Example, memory_of
 from replykit.features.featurizer import Copyable, Features, Featurizer
-from replykit.layers.steps import Cache
-from replykit.models.base import Generator
-from replykit.models.drmn import Drmn
+from replykit.graphs.drmn import DrmnGraphs
+from replykit.models.drmn import Encoded
 from replykit.privacy.chat import Context
 from replykit.privacy.placeholders import blank
 from replykit.registry.bundle import WEIGHTS, Bundle
+from replykit.suggesting.engines import graphs_of, load_network, stepper
 from replykit.suggesting.proposer import Proposal, Request
-from replykit.suggesting.rereading import reading_once
 from replykit.suggesting.typed import Typed
 from replykit.text.tokens import fold, tokenize
 from replykit.training.hardware import best_device, threads_for
@@ -35,47 +31,45 @@ _LEAST_CHANCE = 1e-30
 _KEPT = 32
 
 
+class Written(NamedTuple):
+    proposals: list[Proposal]
+    state: NDArray  # what DRMN makes of the chat before it reads any memory. Empty for any other network
+
+
 class _Reading(NamedTuple):
     """What the network has made of some examples."""
 
     features: Features
     step: Step
-    start: Cache
-    encoded: Any
+    start: Rows
+    states: NDArray
 
 
 class Generated:
     def __init__(self, bundle: Bundle) -> None:
-        self._settings = bundle.settings
-        self._device = best_device()
+        self._settings, self._device = bundle.settings, best_device()
         self.featurizer = Featurizer.load(bundle.folder)
-        self._network = model_kind(bundle.model).build_network(self.featurizer.vocabulary, bundle.settings.model)
-        self._network.load_state_dict(load_file(bundle.folder / WEIGHTS))
-        self._network.to(self._device).eval()
-        if isinstance(self._network, Drmn):
-            self._network.read = reading_once(self._network.read, self._device)  # type: ignore[method-assign, assignment]
+        self._network = load_network(bundle, bundle.model, WEIGHTS, self.featurizer).to(self._device)
+        self._graphs = DrmnGraphs(folder) if (folder := graphs_of(bundle, "drmn")) else None
         self._read_one = lru_cache(_KEPT)(lambda example: self._read([example]))  # for its next keystroke
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
-        return self.write(requests, self._settings.decoding)[0]
+        return [written.proposals for written in self.write(requests, self._settings.decoding)]
 
-    def write(
-        self, requests: Sequence[Request], settings: DecodingSettings, stragglers: float = 0
-    ) -> tuple[list[list[Proposal]], Any]:
-        """The pools, and the network's encoding of the requests."""
+    def write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning = LIGHT) -> list[Written]:
+        if self._graphs:
+            return [written for request in requests for written in self._write([request], settings, pruning)]
         with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
-            return self._write(requests, settings, stragglers)
+            return self._write(requests, settings, pruning)
 
-    def _write(
-        self, requests: Sequence[Request], settings: DecodingSettings, stragglers: float
-    ) -> tuple[list[list[Proposal]], Any]:
+    def _write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning) -> list[Written]:
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]
-        features, step, start, encoded = self._read_one(*examples) if len(examples) == 1 else self._read(examples)
+        features, step, start, states = self._read_one(*examples) if len(examples) == 1 else self._read(examples)
         if not settings.samples:
-            return [[] for _ in requests], encoded
+            return [Written([], state) for state in states]
         allowed = [self._allowed(one.typed, own) for one, own in zip(requests, features.copyable, strict=True)]
         steering = Steering(step, allowed)
-        found = search(steering, start, requests, settings, self._settings.features.reply_words, stragglers)
+        found = search(steering, start, requests, settings, self._settings.features.reply_words, pruning)
         pools = []
         for at, replies in enumerate(found):
             typed, chance = requests[at].typed, max(steering.chances[at], _LEAST_CHANCE)
@@ -95,16 +89,21 @@ class Generated:
                     for text, reply in zip(texts, replies, strict=True)
                 ]
             )
-        return pools, encoded
+        return list(map(Written, pools, states))
 
     @torch.inference_mode()
     def states(self, contexts: Sequence[Context]) -> NDArray:
         """[contexts, H] what DRMN makes of each chat before it reads any memory."""
-        return self._read(list(map(Example, contexts))).encoded.chat.cpu().numpy()
+        return self._by_torch(self.featurizer.features(list(map(Example, contexts)))).states
 
     def _read(self, examples: Sequence[Example]) -> _Reading:
         features = self.featurizer.features(examples)
-        return _Reading(features, *stepper(self._network, features.batch.to(self._device)))
+        return _Reading(features, *self._graphs.stepper(features)) if self._graphs else self._by_torch(features)
+
+    def _by_torch(self, features: Features) -> _Reading:
+        step, start, encoded = stepper(self._network, features.batch.to(self._device))
+        states = encoded.chat if isinstance(encoded, Encoded) else torch.empty(len(features.batch), 0)
+        return _Reading(features, step, start, states.cpu().numpy())
 
     def _allowed(self, typed: Typed, copyable: Copyable) -> list[list[int]]:
         """The ids that each of the reply's first tokens may have."""
@@ -138,24 +137,13 @@ def _after(typed: Typed, rest: str, unknown_word: bool) -> str:
 
 def search(
     step: Step,
-    start: Cache,
+    start: Rows,
     requests: Sequence[Request],
     settings: DecodingSettings,
     max_words: int,
-    stragglers: float = 0,
+    pruning: Pruning = LIGHT,
 ) -> list[list[Hypothesis]]:
     if settings.method == "beam":
         return beam_search(step, start, settings.beams, max_words)
     seeds = [crc32(" ".join(request.context.texts()).encode()) for request in requests]
-    return sample(step, start, seeds, settings.samples, settings.temperature, max_words, stragglers)
-
-
-def stepper(network: Generator[Any], batch: Batch) -> tuple[Step, Cache, Any]:
-    """A generator as search knows it, and its encoding of the batch."""
-    encoded, start = network.encode(batch)
-
-    def step(ids: Tensor, live: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
-        prediction, cache = network.decode(encoded, ids, live[..., None], cache)
-        return prediction.distribution(batch.readings.shape[1]), cache
-
-    return step, start, encoded
+    return sample(step, start, seeds, settings.samples, settings.temperature, max_words, pruning)

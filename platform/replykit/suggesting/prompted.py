@@ -7,7 +7,7 @@ from threading import Lock
 import torch
 from safetensors.torch import load_file
 
-from replykit.decoding.search import STRAGGLERS
+from replykit.decoding.search import STRAGGLERS, Pruning
 from replykit.decoding.steering import Steering
 from replykit.features.batch import END
 from replykit.features.example import Example, memory_of
@@ -55,7 +55,7 @@ class Prompted:
         step, start = self._network.stepper(prompt, fixed, self._order_tensor)
         decoding = replace(self._settings.decoding, samples=self._settings.pretrained.samples)
         room = prompter.reply_tokens - len(fixed)
-        [found] = search(Steering(step, [allowed]), start, [request], decoding, room, STRAGGLERS)
+        [found] = search(Steering(step, [allowed]), start, [request], decoding, room, Pruning(stragglers=STRAGGLERS))
         proposals = []
         for reply in found:
             ids = [self._order[number] for number in reply.ids]

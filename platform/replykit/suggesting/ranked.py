@@ -1,20 +1,23 @@
 """`ranker`: the team's templates, in the order that a trained ranker gives them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from statistics import median
 
+import numpy as np
 import torch
-from safetensors.torch import load_file
+from numpy.typing import NDArray
 from torch import Tensor
 
 from replykit.features.batch import Batch
 from replykit.features.example import Example
 from replykit.features.featurizer import Featurizer
+from replykit.graphs.ranker import RankerGraphs
 from replykit.models.ranker import Ranker
 from replykit.privacy.chat import Context
 from replykit.privacy.placeholders import bind, blank, unambiguous
 from replykit.registry.bundle import WEIGHTS, Bundle
+from replykit.suggesting.engines import graphs_of, load_network
 from replykit.suggesting.proposer import Proposal, Request
 from replykit.suggesting.recent import Recent
 from replykit.templates.template import Template
@@ -27,14 +30,15 @@ _REPLIES = 1 << 15
 _CHATS = 256
 _LISTS = 64
 
+Vectors = NDArray[np.float32]
+
 
 class Ranked:
     def __init__(self, bundle: Bundle, weights: str = WEIGHTS, featurizer: Featurizer | None = None) -> None:
         self._device, self._hidden = best_device(), bundle.settings.model.hidden
         self._featurizer = featurizer or Featurizer.load(bundle.folder)
-        self._network = Ranker(self._featurizer.vocabulary.sizes, bundle.settings.model)
-        self._network.load_state_dict(load_file(bundle.folder / weights))
-        self._network.to(self._device).eval()
+        self._network: Ranker = load_network(bundle, "ranker", weights, self._featurizer).to(self._device)
+        self._graphs = RankerGraphs(folder) if (folder := graphs_of(bundle, "ranker")) else None
         self._replies = Recent(self._encode_replies, _REPLIES)
         self._chats = Recent(self._encode_chats, _CHATS)
         self._matrix = lru_cache(_LISTS)(self.reply_vectors)
@@ -57,41 +61,45 @@ class Ranked:
             found.append(best)
         return found
 
-    @torch.inference_mode()
     def scores(self, contexts: Sequence[Context], texts_for_each: Sequence[Sequence[str]]) -> list[list[float]]:
         """Logits that say how specific each reply is to its chat, not how likely. Compare them within one chat."""
         chats = iter(self._chats([context for context, texts in zip(contexts, texts_for_each, strict=True) if texts]))
         return [(self._matrix(tuple(texts)) @ next(chats)).tolist() if texts else [] for texts in texts_for_each]
 
-    @torch.inference_mode()
-    def chat_vectors(self, contexts: Sequence[Context]) -> Tensor:
-        return torch.stack(self._chats(contexts))
+    def chat_vectors(self, contexts: Sequence[Context]) -> Vectors:
+        return np.array(self._chats(contexts))
 
-    @torch.inference_mode()
-    def reply_vectors(self, texts: Sequence[str]) -> Tensor:
+    def reply_vectors(self, texts: Sequence[str]) -> Vectors:
         """A reply's dot product with a chat's vector is its logit there."""
-        return torch.stack(self._replies(list(map(blank, texts))))
+        return np.array(self._replies(list(map(blank, texts))))
 
     def _chances(self, requests: Sequence[Request]) -> Iterator[list[float]]:
         texts = [[template.text for template in request.templates] for request in requests]
         for request, logits in zip(requests, self.scores([one.context for one in requests], texts), strict=True):
-            yield (torch.tensor(logits, dtype=torch.float64) + _log_counts(request.templates)).softmax(0).tolist()
+            odds = np.exp(np.subtract(logits, max(logits, default=0))) * _counts(request.templates)
+            yield (odds / odds.sum()).tolist()
 
-    def _encode_chats(self, contexts: list[Context]) -> Iterator[Tensor]:
-        for some in chunks(contexts, _BATCH):
-            with threads_for(len(some), self._hidden):
-                vectors = self._network.encode_contexts(self._batch(map(Example, some)))
-            yield from vectors
+    def _encode_chats(self, contexts: list[Context]) -> Iterable[Vectors]:
+        if self._graphs:
+            return [self._by_graphs(self._graphs, Example(context)) for context in contexts]
+        return self._by_torch(self._network.encode_contexts, map(Example, contexts))
 
-    def _encode_replies(self, texts: list[str]) -> Iterable[Tensor]:
-        vectors: dict[str, Tensor] = {}
-        for some in chunks(sorted(texts, key=len), _BATCH):
-            batch = self._batch(Example(Context(()), reply=text) for text in some)
-            vectors.update(zip(some, map(torch.clone, self._network.encode_replies(batch)), strict=True))
-        return map(vectors.__getitem__, texts)
+    def _by_graphs(self, graphs: RankerGraphs, example: Example) -> Vectors:
+        turns, fields, _ = self._featurizer.sections(example, {})
+        if len(turns) == 1:  # ONNX's attention refuses to read no earlier turns
+            return next(self._by_torch(self._network.encode_contexts, [example]))
+        return graphs.vector(turns, fields)
 
-    def _batch(self, examples: Iterable[Example]) -> Batch:
-        return self._featurizer.batch(list(examples)).to(self._device)
+    def _encode_replies(self, texts: list[str]) -> Iterable[Vectors]:
+        order = sorted(texts, key=len)
+        vectors = self._by_torch(self._network.encode_replies, (Example(Context(()), reply=text) for text in order))
+        return map(dict(zip(order, vectors, strict=True)).__getitem__, texts)
+
+    def _by_torch(self, encode: Callable[[Batch], Tensor], examples: Iterable[Example]) -> Iterator[Vectors]:
+        for some in chunks(examples, _BATCH):
+            with torch.inference_mode(), threads_for(len(some), self._hidden):
+                vectors = encode(self._featurizer.batch(some).to(self._device))
+            yield from map(np.copy, vectors.cpu().numpy())
 
 
 def _proposals(request: Request, chances: list[float]) -> list[Proposal]:
@@ -100,7 +108,7 @@ def _proposals(request: Request, chances: list[float]) -> list[Proposal]:
     return [Proposal(bind(template.text, own), chance, "template") for template, chance in pairs]
 
 
-def _log_counts(templates: Sequence[Template]) -> Tensor:
+def _counts(templates: Sequence[Template]) -> list[float]:
     """A template that a person wrote stands for no past reply, and is taken to be as common as a typical one."""
     typical = median([template.count for template in templates if template.count > 0] or [1])
-    return torch.tensor([template.count if template.count > 0 else typical for template in templates]).log()
+    return [template.count if template.count > 0 else typical for template in templates]

@@ -8,12 +8,11 @@ CJK = "\u3040-\u30ff\u3400-\u9fff"
 LETTER = rf"(?:[^\W{CJK}]|[\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0e4e])"
 _WORD = re.compile(rf"[{CJK}]|[^\W{CJK}]+")
 _CJK = re.compile(f"[{CJK}]")
-_NO_APOSTROPHES = str.maketrans("", "", "'’")
 
 
 def words(text: str) -> list[str]:
     folded = unicodedata.normalize("NFKC", text).casefold()
-    return _WORD.findall(folded.translate(_NO_APOSTROPHES))
+    return _WORD.findall(folded.replace("'", "").replace("’", ""))
 
 
 def is_cjk(token: str) -> bool:

@@ -19,10 +19,10 @@ class Networks:
         self.ranked = Ranked(bundle, RANKER, self.generated.featurizer) if bundle.settings.blend.templates else None
 
     def chat_vectors(self, contexts: Sequence[Context]) -> NDArray[np.float32]:
-        return self.ranked.chat_vectors(contexts).cpu().numpy() if self.ranked else _none(contexts)
+        return self.ranked.chat_vectors(contexts) if self.ranked else _none(contexts)
 
     def reply_vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self.ranked.reply_vectors(texts).cpu().numpy() if self.ranked else _none(texts)
+        return self.ranked.reply_vectors(texts) if self.ranked else _none(texts)
 
 
 def _none(rows: Sequence[object]) -> NDArray[np.float32]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from replykit.decoding.search import STRAGGLERS
+from replykit.decoding.search import STRAGGLERS, Pruning
 from replykit.registry.bundle import Bundle
 from replykit.retrieval.archive import Archive
 from replykit.suggesting.blend.networks import Networks
@@ -15,6 +15,7 @@ from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.proposer import Proposal, Request
 
 PRETRAINED = "pretrained.safetensors"
+_PRUNING = Pruning(rarest=0.2, stragglers=STRAGGLERS)  # the memory has the rare wordings
 _ENOUGH_BEGUN = 20  # remembered replies that begin as typed, with which a completion needs no samples
 _TYPED_SHARE = 4  # a completion has less left to guess, and gets a quarter of the samples
 
@@ -58,10 +59,9 @@ class Blend:
 
     def _pools(self, requests: Sequence[Request], samples: int) -> list[Pool]:
         networks, nothing = self._networks, [list[Proposal]() for _ in requests]
-        written, states = networks.generated.write(requests, replace(self._decoding, samples=samples), STRAGGLERS)
+        written = networks.generated.write(requests, replace(self._decoding, samples=samples), _PRUNING)
         sources = zip(
             requests,
-            states.chat.cpu().numpy(),
             networks.chat_vectors([request.context for request in requests]),
             written,
             networks.ranked.best(requests, self._settings.templates) if networks.ranked else nothing,
@@ -69,7 +69,7 @@ class Blend:
             strict=True,
         )
         pools = []
-        for request, state, vector, generated, templates, pretrained in sources:
+        for request, vector, (generated, state), templates, pretrained in sources:
             recalled = self._recall(request.archive).find(request, state, vector)
             pools.append(gather(request, recalled, generated, templates, pretrained, self._rarity, self._role))
         return pools

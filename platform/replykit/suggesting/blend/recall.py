@@ -7,8 +7,6 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from numpy.linalg import norm
 from numpy.typing import NDArray
 
 from replykit.privacy.chat import Context, Utterance
@@ -17,17 +15,16 @@ from replykit.retrieval.archive import Archive, slices
 from replykit.retrieval.retriever import Lookup
 from replykit.suggesting.blend.habits import Habits
 from replykit.suggesting.blend.openings import Openings
+from replykit.suggesting.blend.table import Table
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.proposer import Request
 from replykit.text.spelling import spell
-from replykit.training.hardware import threads_for
 
 _ALIKE_CHATS = 150
 _UNMATCHED = 0.8  # of the worst match's score, for a reply that the search did not find
 _MOST_BEGUN = 512  # replies that begin as typed, and are weighed
 _RANKED = 0.04  # a unit of the ranker's logit, against one of the cosine
 _CHATS_KEPT = 64
-_AT_ONCE = 1 << 14
 
 
 class Ending(NamedTuple):
@@ -69,12 +66,10 @@ class Recall:
         self._habits = Habits(traces.terms, np.cumsum([0, *traces.term_counts]))
         self._openings = Openings(traces.openings)
         self._firsts = np.cumsum([0, *traces.replies])
-        self._states, self._vectors = traces.states, traces.vectors
-        self._centre = traces.states.mean(0, dtype=np.float32)
-        parts = np.array_split(traces.states, len(traces.states) // _AT_ONCE + 1)
-        self._norms = np.concatenate([norm(part - self._centre, axis=1) for part in parts])
+        self._states, self._vectors = Table(traces.states, cosines=True), Table(traces.vectors)
         self._rows = np.arange(len(traces.states))
         self._reply = lru_cache(1 << 15)(self._read)
+        self._row = lru_cache(1 << 15)(self._find_row)
         self._likeness = lru_cache(_CHATS_KEPT)(self._alike)
 
     def begun(self, request: Request) -> NDArray[np.intp]:
@@ -96,14 +91,18 @@ class Recall:
             chats = _largest(likeness, _ALIKE_CHATS)
             chats = chats[likeness[chats] > 0]
             theirs = slices(self._rows, self._firsts[chats], self._firsts[chats + 1])
-        fit = self._cosines(theirs, state) + likeness[chat_of[theirs]] + _RANKED * _dots(self._vectors, theirs, vector)
-        rows = np.array(list(dict.fromkeys([*scores, *theirs[np.argsort(-fit)[: self._size]].tolist()])), int)
+        fit = (
+            self._states.times(theirs, state)
+            + _RANKED * self._vectors.times(theirs, vector)
+            + likeness[chat_of[theirs]]
+        )
+        rows = np.array(list(dict.fromkeys([*scores, *theirs[_largest(fit, self._size)].tolist()])), int)
         return Recalled(
             replies=list(map(self._reply, rows.tolist())),
             searched=np.arange(len(rows)) < len(scores),
             score=np.array([scores.get(row, floor) for row in rows.tolist()], float),
-            state=self._cosines(rows, state),
-            ranked=_dots(self._vectors, rows, vector),
+            state=self._states.times(rows, state),
+            ranked=self._vectors.times(rows, vector),
             habits=likeness[chat_of[rows]],
         )
 
@@ -114,13 +113,9 @@ class Recall:
             likeness[self._archive.chat_of[duplicates.rows(fingerprint)]] = -1
         return likeness
 
-    def _row(self, fingerprint: str, position: int) -> int:
+    def _find_row(self, fingerprint: str, position: int) -> int:
         rows = self._archive.duplicates.rows(fingerprint).tolist()
         return next((row for row in rows if self._archive.positions[row] == position), rows[0])
-
-    def _cosines(self, rows: NDArray, state: NDArray[np.float32]) -> NDArray[np.float64]:
-        ours = state - self._centre
-        return (_dots(self._states, rows, ours) - self._centre @ ours) / (self._norms[rows] * norm(ours) + 1e-9)
 
     def _read(self, row: int) -> PastReply:
         chat, position = self._archive.chat(int(self._archive.chat_of[row])), int(self._archive.positions[row])
@@ -128,12 +123,6 @@ class Recall:
         held = "".join([spell(blank(earlier)) for earlier in context.texts()])
         borrowed = "".join(sorted(word for word in set(spell(blank(text))) if word in held))
         return PastReply(text, borrowed, Ending.of(context.turns, self._role), chat.remembered)
-
-
-def _dots(table: NDArray[np.float16], rows: NDArray, vector: NDArray[np.float32]) -> NDArray[np.float64]:
-    """numpy is slow to widen half floats."""
-    with threads_for(1):
-        return (torch.from_numpy(table[rows]).float() @ torch.from_numpy(vector)).double().numpy()
 
 
 def _largest(values: NDArray, count: int) -> NDArray[np.intp]:

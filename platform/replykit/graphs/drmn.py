@@ -1,0 +1,33 @@
+"""DRMN, through its graphs."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replykit.decoding.search import Chances, Ids, Rows, Step
+from replykit.features.featurizer import Features, Said
+from replykit.graphs.graph import UTTERANCES_KEPT, Arrays, Graph, leaves, utterance
+
+
+class DrmnGraphs:
+    def __init__(self, folder: Path) -> None:
+        self._read, self._join, self._step = (Graph(folder / f"{part}.onnx") for part in ("read", "join", "step"))
+        self._read_once = lru_cache(UTTERANCES_KEPT)(self._read_new)
+
+    def stepper(self, features: Features) -> tuple[Step, Rows, NDArray]:
+        """For one example. Gives what search needs, and the chat's state [1, H]."""
+        words, utterances = map(np.concatenate, zip(*map(self._read_once, features.said), strict=True))
+        given = {name: tensor.numpy() for name, tensor in leaves(features.batch, "batch")}
+        encoded = self._join(given | {"words": words, "utterances": utterances})
+        names = [name for name in encoded if name.startswith("cache.")]
+
+        def step(ids: Ids, owners: list[int], cache: Rows) -> tuple[Chances, Arrays]:
+            found = self._step({**encoded, **cache, "ids": ids})
+            return found.pop("chances"), found
+
+        return step, {name: encoded[name] for name in names}, encoded["encoded.chat"]
+
+    def _read_new(self, said: Said) -> tuple[NDArray, ...]:
+        return tuple(map(np.copy, self._read(utterance(*said)).values()))
