@@ -46,6 +46,8 @@ _ONE_MACHINE = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # the endpoint has its own threads for all that blocks
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
+    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "1",  # a port for each replica, which the proxy's shortcut uses
+    "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "0",  # the proxy tries another
 }
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.CRITICAL}
 _OBJECT_STORE_SHARE = 0.1

@@ -19,16 +19,15 @@ from replykit.workspace import Workspace
 from replykit_serve.api import build_api
 from replykit_serve.feedback.database import VARIABLE as DATABASE_VARIABLE
 from replykit_serve.keys import Keys, environment_digest
-from replykit_serve.options import Options
+from replykit_serve.options import APPLICATION, OPEN_REQUESTS, Options
 from replykit_serve.service import Outcome, Service
 
-_NAME = "replykit"
 _LOGGING = {"log_level": "ERROR", "enable_access_log": False}
 _MAX_REPLICAS = 4  # by default: each holds its own copy of the models
 
 
 @serve.deployment(
-    max_ongoing_requests=2 * BATCH,
+    max_ongoing_requests=OPEN_REQUESTS,
     backpressure_config={"status_code": 503, "retry_after_s": 1},
     max_surge_percent=100,  # a new deployment starts beside the old one, which stays if it fails
     health_check_period_s=2,
@@ -100,7 +99,7 @@ def serving(options: Options, host: str, port: int) -> Iterator[None]:
         _run(built)
         yield
     finally:
-        serve.delete(_NAME)
+        serve.delete(APPLICATION)
 
 
 def _built(options: Options, host: str, port: int) -> serve.Application:
@@ -112,6 +111,6 @@ def _built(options: Options, host: str, port: int) -> serve.Application:
 
 def _run(built: serve.Application) -> None:
     try:
-        serve.run(built, name=_NAME)
+        serve.run(built, name=APPLICATION)
     except RuntimeError as error:
         raise ReplykitError(f"The service did not start: {str(error).strip().splitlines()[-1]}") from None

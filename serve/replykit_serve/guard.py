@@ -60,9 +60,17 @@ class BodyLimit:
 
 
 class _Proxy(BodyLimit):
+    def __init__(self, app: ASGIApp) -> None:
+        from replykit_serve.shortcut import Shortcut  # the API itself knows nothing of Ray
+
+        super().__init__(app)
+        self._shortcut = Shortcut()
+
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         kept = [pair for pair in scope["headers"] if pair[0] != REQUEST_ID and not _STEERING_RAY.match(pair[0])]
         scope = {**scope, "headers": [*kept, (REQUEST_ID, request_id(scope))]}
+        if scope["method"] == "POST" and scope["path"] in _REPEATABLE and await self._shortcut(scope, body, send):
+            return
         ended = False
 
         async def receiving() -> Message:

@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from replykit.errors import ReplykitError
 from replykit.validation import explain
 
+APPLICATION = "replykit"
+OPEN_REQUESTS = 32  # that a replica holds: a batch, and the next
+
 
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)

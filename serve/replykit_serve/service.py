@@ -60,6 +60,7 @@ class Service:
         self.live = Live(workspace)
         self.templates = TemplateBook(workspace)
         self.batching: Callable[[Route], Awaitable[Outcome]] = self._alone
+        self._open = 0  # queries that wait for the model
         self._cores, self._threads = 0 if threads else cores, threads
         self._answering = ThreadPoolExecutor(1, "answering")
         self._recorder = Recorder(self.store, self._unrecorded)
@@ -102,7 +103,11 @@ class Service:
             route = await run_in_threadpool(self._route, query)
         else:
             route = self._route(query)
-        outcome = await self.batching(route)
+        self._open += 1
+        try:
+            outcome = await (self.batching if self._open > 1 else self._alone)(route)
+        finally:
+            self._open -= 1
         if isinstance(outcome, Exception):
             raise self._failure(outcome)
         return route, outcome
