@@ -16,7 +16,7 @@ class Grid:
     def times(self, rows: Tensor, matrices: Tensor) -> Tensor:
         """Each row [R, D] times its own example's matrix, from [B, D, E]."""
         if self._lone:
-            return rows @ matrices[0]
+            return rows @ matrices.squeeze(0)
         padded = rows.new_zeros(self.live.numel(), rows.shape[1]).index_copy_(0, self._places, rows)
         return (padded.unflatten(0, self.live.shape) @ matrices).flatten(0, 1).index_select(0, self._places)
 
@@ -30,7 +30,7 @@ class Grid:
 
     def pick(self, values: Tensor, columns: Tensor) -> Tensor:
         """One of its example's values [B, D] for each row."""
-        return values[0].index_select(0, columns) if self._lone else values[self._owners, columns]
+        return values.squeeze(0).index_select(0, columns) if self._lone else values[self._owners, columns]
 
     @property
     def _lone(self) -> bool:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
 
 from replykit.layers.attention import pad
@@ -19,7 +20,7 @@ class RaggedLSTM(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor, state: State | None = None) -> tuple[Tensor, State]:
         """[W, inputs] -> [W, directions * H], and each sequence's last state. No length may be 0."""
         if state and len(inputs) == len(lengths) and len(self.directions) == 1:  # one step of a search
-            hidden, cell = self.step(inputs, (state[0][0], state[1][0]))
+            hidden, cell = self.step(inputs, (state[0][0], state[1][0]), self.steady(inputs[:, :0]))
             return hidden, (hidden[None], cell[None])
         sizes, order = lengths.sort(descending=True, stable=True)
         steps = torch.arange(int(sizes[0]), device=lengths.device)[:, None]
@@ -85,17 +86,22 @@ class RaggedLSTM(nn.Module):
             if count < hidden.shape[1]:
                 finished.append((hidden[:, count:], cell[:, count:]))
                 hidden, cell = hidden[:, :count], cell[:, :count]
-            enter, forget, update, leave = torch.baddbmm(drive, hidden, recurrent).chunk(4, dim=2)
-            cell = forget.sigmoid() * cell + enter.sigmoid() * update.tanh()
-            hidden = leave.sigmoid() * cell.tanh()
+            hidden, cell = _gated(torch.baddbmm(drive, hidden, recurrent), cell)
             outputs.append(hidden)
         hiddens, cells = zip((hidden, cell), *reversed(finished), strict=True)
         unpacked = [rows.index_select(0, _inverse(at)) for rows, at in zip(torch.cat(outputs, 1), index, strict=True)]
         return torch.cat(unpacked, dim=1), (torch.cat(hiddens, dim=1), torch.cat(cells, dim=1))
 
-    def step(self, inputs: Tensor, state: State) -> State:
-        """One input for each sequence, in one direction. Here each state is [sequences, H]."""
-        return torch.lstm_cell(inputs, state, *self.lstm.all_weights[0])
+    def steady(self, last: Tensor) -> Tensor:
+        """What the biases, and the `last` of the inputs, add to the gates: for inputs that no step changes."""
+        weight, _, *biases = self.lstm.all_weights[0]
+        return functional.linear(last, weight[:, weight.shape[1] - last.shape[1] :], torch.add(*biases))
+
+    def step(self, first: Tensor, state: State, steady: Tensor) -> State:
+        """One step of each sequence, in one direction, from the `first` of its inputs. A state is [sequences, H]."""
+        weight, recurrent, *_ = self.lstm.all_weights[0]
+        driven = functional.linear(first, weight[:, : first.shape[1]]) + steady
+        return _gated(driven + functional.linear(state[0], recurrent), state[1])
 
     def _stacked(self, name: str) -> Tensor:
         weights = [getattr(self.lstm, f"{name}_{direction}") for direction in self.directions]
@@ -117,6 +123,12 @@ class RecurrentDecoder(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor, cache: Cache) -> tuple[Tensor, Cache]:
         states, (hidden, cell) = self.lstm(inputs, lengths, (cache["hidden"][None], cache["cell"][None]))
         return states, {"hidden": hidden[0], "cell": cell[0]}
+
+
+def _gated(gates: Tensor, cell: Tensor) -> State:
+    enter, forget, update, leave = gates.chunk(4, dim=-1)
+    cell = forget.sigmoid() * cell + enter.sigmoid() * update.tanh()
+    return leave.sigmoid() * cell.tanh(), cell
 
 
 def _inverse(permutation: Tensor) -> Tensor:

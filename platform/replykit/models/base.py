@@ -1,7 +1,7 @@
 """The model seam."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -26,7 +26,18 @@ class NextWord(Protocol):
         """[R, size], where `size` covers every id of the batch."""
 
 
+class Pace(NamedTuple):
+    """A parameter's multiples of the recipe's learning rate and weight decay."""
+
+    rate: float = 1
+    decay: float = 1
+
+
 class Model(nn.Module, ABC):
+    def paces(self) -> dict[Tensor, Pace]:
+        """For the parameters that learn otherwise than the rest."""
+        return {}
+
     @abstractmethod
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The summed loss, and how many things it is summed over."""

@@ -14,7 +14,7 @@ from replykit.layers.pointer import PointerGenerator, Prediction, Source, Source
 from replykit.layers.recurrent import RaggedLSTM
 from replykit.layers.sections import last_turns
 from replykit.layers.steps import Cache
-from replykit.models.base import Generator, WordModel
+from replykit.models.base import Generator, Pace, WordModel
 from replykit.models.settings import ModelSettings
 
 
@@ -22,6 +22,7 @@ from replykit.models.settings import ModelSettings
 class Encoded:
     summary: Tensor  # [B, H] X + Y_L
     chat: Tensor  # [B, H] X + Y_0, before any memory is read
+    steady: Tensor  # [B, 8H] the summary's part in the decoder's gates
     sources: Sources
     readings: Tensor
 
@@ -55,6 +56,12 @@ class Drmn(WordModel, Generator[Encoded]):
         self.decoder = RaggedLSTM(embedding + hidden, 2 * hidden)
         self.pointer = PointerGenerator(2 * hidden, hidden, embedding, sizes.writable, 2 + esm, settings.dropout)
 
+    def paces(self) -> dict[Tensor, Pace]:
+        """An embedding's row is seldom updated, and a bias or gain has far to go: at one rate they hold up the rest."""
+        tables = (module.weight for module in self.modules() if isinstance(module, nn.Embedding))
+        vectors = (weight for name, weight in self.named_parameters() if weight.dim() == 1 and ".lstm." not in name)
+        return dict.fromkeys(tables, Pace(rate=4, decay=2)) | dict.fromkeys(vectors, Pace(rate=10, decay=0))
+
     def read(self, spoken: Utterances) -> tuple[Tensor, Tensor]:
         """Eq. 1-3: each word's state and each utterance's, which depend on nothing outside that utterance."""
         return self.utterance_layer(self.embed(spoken), spoken.lengths)
@@ -80,15 +87,17 @@ class Drmn(WordModel, Generator[Encoded]):
         summary = self.dropout(summary)
         hidden, cell = self.bridge(summary).float().chunk(2, dim=1)
         cache = {"hidden": hidden.tanh(), "cell": cell, "last": batch.reply.new_full((len(batch),), END)}
-        return Encoded(summary, chat, self.pointer.over(summary, sources), batch.readings), cache
+        steady = self.decoder.steady(summary)
+        return Encoded(summary, chat, steady, self.pointer.over(summary, sources), batch.readings), cache
 
     def decode(self, encoded: Encoded, ids: Tensor, live: Tensor, cache: Cache) -> tuple[Prediction, Cache]:
         grid = Grid(live.flatten(1), ids.shape[0])
-        inputs = torch.cat([self.words(grid.pick(encoded.readings, ids)), grid.spread(encoded.summary)], dim=1)
+        words = self.words(grid.pick(encoded.readings, ids))
         if live.shape[2] == 1:
-            states, cell = self.decoder.step(inputs, (cache["hidden"], cache["cell"]))
+            states, cell = self.decoder.step(words, (cache["hidden"], cache["cell"]), grid.beside(encoded.steady))
             earlier, cache = cache["last"], {"hidden": states, "cell": cell, "last": ids}
         else:
+            inputs = torch.cat([words, grid.spread(encoded.summary)], dim=1)
             lengths = live.sum(2)[live[..., 0]]
             states, (hidden, cell) = self.decoder(inputs, lengths, (cache["hidden"][None], cache["cell"][None]))
             ends = lengths.cumsum(0)

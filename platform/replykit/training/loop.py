@@ -3,6 +3,7 @@
 import copy
 import math
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from replykit.errors import ReplykitError
 from replykit.features.batch import Batch
-from replykit.models.base import Model
+from replykit.models.base import Model, Pace
 from replykit.training.hardware import has_bf16, work_clock
 from replykit.training.settings import TrainingSettings
 from replykit.training.team import ALONE, Team
@@ -50,7 +51,7 @@ class Training:
         self.steps = self.epochs * math.ceil(replies / settings.batch_size)
         self.device = next(model.parameters()).device
         self.bf16 = has_bf16(self.device)
-        self.optimizer = torch.optim.AdamW(model.parameters(), weight_decay=settings.weight_decay, fused=True)
+        self.optimizer = torch.optim.AdamW(_groups(model, settings.weight_decay), fused=True)
         # Dev judges, and the bundle keeps, a running average of the weights: it generalises better.
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
         self.best = copy.deepcopy(model.state_dict())
@@ -152,7 +153,8 @@ class Training:
                 break
             self.step += 1
             self.taken += 1
-            self.optimizer.param_groups[0]["lr"] = self._rate()
+            for group in self.optimizer.param_groups:
+                group["lr"] = group["pace"] * self._rate()
             torch.nn.utils.clip_grad_norm_(weights, _MAX_GRADIENT_NORM, foreach=True)
             self.optimizer.step()
             self.optimizer.zero_grad()
@@ -175,6 +177,13 @@ class Training:
         totals = sum((self._loss(self.averaged, batch) for batch in batches), torch.zeros(2, device=self.device))
         totals = self.team.sum(totals)
         return float(totals[0] / totals[1]) if totals[1] else None
+
+
+def _groups(model: Model, decay: float) -> list[dict[str, Any]]:
+    paces, groups = model.paces(), defaultdict(list)
+    for weight in model.parameters():
+        groups[paces.get(weight, Pace())].append(weight)
+    return [{"params": some, "pace": pace.rate, "weight_decay": pace.decay * decay} for pace, some in groups.items()]
 
 
 def _dev_batches(settings: TrainingSettings, replies: int) -> int | None:

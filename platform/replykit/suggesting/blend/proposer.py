@@ -1,5 +1,6 @@
 """The blend's pool."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -10,6 +11,7 @@ from replykit.retrieval.archive import Archive
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.blend.pool import Pool, gather
 from replykit.suggesting.blend.recall import Recall
+from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.proposer import Proposal, Request
@@ -38,7 +40,7 @@ class Blend:
         def recall(archive: Archive) -> Recall:
             return Recall(traces, archive, bundle.reply_role, settings.habits)
 
-        self._recall = lru_cache(1)(recall)
+        self._recall, self._stakes = lru_cache(1)(recall), lru_cache(1)(Stakes)
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return list(map(self.weights.apply, self.pools(requests)))
@@ -53,7 +55,7 @@ class Blend:
 
     def _samples(self, request: Request) -> int:
         if not request.typed:
-            return self._settings.samples
+            return math.ceil(self._settings.samples * self._stakes(request.archive).share(request.matches))
         enough = len(self._recall(request.archive).begun(request)) >= _ENOUGH_BEGUN
         return 0 if enough else max(self._settings.samples // _TYPED_SHARE, 1)
 
