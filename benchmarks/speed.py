@@ -52,7 +52,7 @@ def main() -> None:
     parser.add_argument("--only", type=lambda names: names.split(","), default=PARTS, help=", ".join(PARTS))
     parser.add_argument("--keep", type=Path, metavar="DIR", help="where distilgpt2 is kept between runs")
     parser.add_argument("--chats", type=int, default=150, help="that DRMN and its plain version train on")
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=12)
     args = parser.parse_args()
     os.environ.pop("REPLYKIT_DATABASE_URL", None)  # the user's own feedback is not to be written to
     with tempfile.TemporaryDirectory() as folder:

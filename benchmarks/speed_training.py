@@ -20,10 +20,11 @@ from replykit.privacy.lexicon import Lexicon
 from replykit.retrieval.bm25 import Bm25
 from replykit.settings import Settings
 from replykit.training.batching import chunks, shuffled_batches
+from replykit.training.hardware import keep_freed_memory
 from replykit.training.loop import Training
 
 _DEV_CHATS = 30
-_LOOKS_IN_AN_EPOCH = 4
+_LOOKS_IN_AN_EPOCH = 3
 
 Curve = list[tuple[float, float]]  # seconds of training, and the dev loss then
 
@@ -64,7 +65,7 @@ class Race:
         return curve
 
     def plain(self) -> Curve:
-        """AdamW at the same rate, with the same fall over the second half."""
+        """AdamW at the recipe's one rate, with the same fall over the second half."""
         torch.manual_seed(0)
         model, settings = PlainDrmn(self.featurizer.vocabulary.sizes, self.settings.model), self.settings.training
         optimizer = torch.optim.AdamW(model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay)
@@ -95,6 +96,7 @@ class Race:
 
 
 def run(corpus: Path, chats: int, epochs: int) -> None:
+    keep_freed_memory()
     race = Race(corpus, chats, epochs)
     plain, ours = race.plain(), race.ours()
     reached, best = min(plain, key=lambda point: point[1])

@@ -7,17 +7,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factories import query, redacted, texts, turns
+from factories import conversation, query, redacted, texts, turns
 from replykit.conversations.sample import sample_conversations
 from replykit.decoding.choice import Candidate, Pick
 from replykit.evaluation.dev_fit import fit_on_dev
 from replykit.evaluation.replay import evaluate
 from replykit.privacy.chat import Utterance
+from replykit.retrieval.archive import Archive
+from replykit.retrieval.retriever import Match
 from replykit.suggesting.blend.fitting import Lesson, fit_weights
 from replykit.suggesting.blend.habits import Habits, habit_terms
 from replykit.suggesting.blend.openings import Openings, opening_table
 from replykit.suggesting.blend.pool import CLUES, Pool
 from replykit.suggesting.blend.revising import trace
+from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.table import Table
 from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.calibration import Calibration, Familiarity, evidence
@@ -89,6 +92,14 @@ def test_a_template_written_today_is_offered_where_it_fits(bundles, workspace, m
     assert text not in texts(suggester.suggest(query("Where is my refund?")))
     book.set_approved_only(True)
     assert texts(suggester.suggest(query("Where is my refund?"))) == [text]
+
+
+def test_samples_go_to_the_turns_whose_replies_will_be_long():
+    replies = ["Bye now.", "One two three four five six.", "One two three four five six seven eight nine ten."]
+    chats = redacted(conversation(at, f"Hello {at}", reply) for at, reply in enumerate(replies))
+    stakes = Stakes(Archive.build(chats, "agent"))
+    assert [stakes.share([Match(chat, 1, 0.5)] * 20) for chat in chats] == [0, 0.5, 1]
+    assert stakes.share([Match(chats[0], 1, 0.5)]) == Stakes(Archive.build([], "agent")).share([]) == 1
 
 
 def test_an_agents_habits_find_their_other_chats():

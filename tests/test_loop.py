@@ -41,6 +41,16 @@ def test_a_restarted_run_ends_as_an_undisturbed_one():
     assert whole.history[2].dev_loss < whole.history[0].dev_loss
 
 
+def test_each_parameter_moves_at_its_own_pace():
+    run = training(epochs=1, weight_decay=0)
+    before = copy.deepcopy(run.model.state_dict())
+    run.fit(lambda epoch: [next(batches())], list)
+    moved = {name: (weight - before[name]).abs().max().item() for name, weight in run.model.state_dict().items()}
+    usual = moved["bridge.weight"]  # Adam's first step is the rate itself
+    paces = [moved[name] / usual for name in ("words.weight", "pointer.bias", "decoder.lstm.bias_ih_l0")]
+    assert paces == pytest.approx([4, 10, 1], rel=0.01)
+
+
 def test_divergence_is_an_error():
     with pytest.raises(ReplykitError, match="learning_rate"):
         training(epochs=3, learning_rate=1e30).fit(batches, batches)

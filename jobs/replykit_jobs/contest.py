@@ -298,4 +298,6 @@ class _Field:
 def _same_training(bundle: Bundle, wanted: Settings) -> bool:
     """Decoding does not change the weights, and the budget is nothing to a model that has none."""
     has = replace(bundle.settings, decoding=wanted.decoding)
+    if bundle.model != "blend":
+        has = replace(has, blend=wanted.blend)
     return (has if any(bundle.folder.rglob(WEIGHTS)) else replace(has, training=wanted.training)) == wanted

@@ -91,7 +91,8 @@ class Service:
         """An answer that feedback can be given for."""
         route, answer = await self.answer(query)
         answer = answer.model_copy(update={"id": new_answer_id()})
-        self._recorder.record(Served(query, answer, route.suggester.bundle.reply_role, route.test, route.arm))
+        served = Served(query, answer, route.suggester.bundle.reply_role, route.test, route.arm)
+        asyncio.get_running_loop().call_soon(self._recorder.record, served)  # once the response has been sent
         self.metrics.answers.labels(answer.model, answer.version, route.arm).inc()
         self.metrics.degraded.inc(bool(answer.degraded))
         return answer

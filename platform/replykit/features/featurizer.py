@@ -208,6 +208,8 @@ def _filled(counts: list[int]) -> np.ndarray:
 
 
 def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
+    if values.size == real.size:
+        return torch.from_numpy(values.reshape(real.shape))
     padded = np.zeros(real.shape, values.dtype)
     padded[real] = values
     return torch.from_numpy(padded)

@@ -5,6 +5,7 @@ A run that no agent ever wrote gives it away.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,6 +22,7 @@ class Phrasebook:
     def __init__(self, runs: NDArray[np.int64], writable: int) -> None:
         self._runs = runs  # sorted
         self._writable = writable
+        self._holds = lru_cache(1 << 15)(self._search)
 
     @classmethod
     def fit(cls, replies: Iterable[Sequence[int]], writable: int) -> "Phrasebook":
@@ -31,8 +33,10 @@ class Phrasebook:
         """Runs that begin among the first `since` ids, which a person typed, are not checked."""
         if any(first == second >= self._writable for first, second in pairwise(ids[since:])):  # a stuck pointer
             return False
-        runs = np.array(_runs(ids, self._writable)[since + bool(since) :], np.int64)
-        return bool((self._runs.take(self._runs.searchsorted(runs), mode="clip") == runs).all())
+        return all(map(self._holds, _runs(ids, self._writable)[since + bool(since) :]))
+
+    def _search(self, run: int) -> bool:
+        return run in self._runs[self._runs.searchsorted(run) :][:1].tolist()
 
     def save(self, folder: Path) -> None:
         save_file({"runs": self._runs}, folder / _FILE)

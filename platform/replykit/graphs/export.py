@@ -52,6 +52,8 @@ def export(function: Callable[..., Any], probe: dict[str, Any], path: Path, fixe
 def _save(program: torch.onnx.ONNXProgram, path: Path) -> None:
     # Only weights that are plain constants get quantised, and the exporter leaves the large ones to be worked out.
     optimize_ir(program.model, input_size_limit=sys.maxsize, output_size_limit=sys.maxsize)
+    for node in program.model.graph:
+        node.metadata_props.clear()  # tracebacks, with this machine's paths
     inputs = program.model.graph.inputs
     for unread in [one for one in inputs if not one.uses()]:
         inputs.remove(unread)

@@ -49,13 +49,15 @@ class Recorder:
                 next_sweep = time.monotonic() + (0 if self._sweep() else _SWEEP_SECONDS)
 
     def _rows(self) -> list[Row]:
-        """Those that come close together share a transaction, which costs more than many rows."""
+        """Those that come close together share a transaction, which costs more than many rows.
+
+        Each is redacted as it comes, while its response is on its way and the next query is least likely to be here.
+        """
         rows: list[Row] = []
-        if self._waiting.qsize() < _AT_ONCE:
-            self._closing.wait(_GATHER_SECONDS)
+        deadline = time.monotonic() + _GATHER_SECONDS
         with suppress(queue.Empty):
             while len(rows) < _AT_ONCE:
-                served, now = self._waiting.get_nowait()
+                served, now = self._waiting.get(timeout=max(deadline - time.monotonic(), 0))
                 try:
                     rules = rules_of(self._store.workspace, served.answer.model, served.answer.version)
                     rows.append(answer_row(served, rules, now))
