@@ -7,8 +7,9 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from processes import free_port
-from replykit_serve.options import OPEN_REQUESTS
-from replykit_serve.shortcut import Shortcut
+from replykit_serve import shortcut as shortcuts
+from replykit_serve.guard import proxy_middleware
+from replykit_serve.shortcut import MOST_OPEN, Shortcut
 
 PROXY_PORT = 1
 
@@ -76,14 +77,31 @@ def test_replicas_share_the_load_and_what_they_cannot_hold_is_left_to_ray():
 
         async def slow(request):
             held.append(request.url.port)
-            if len(held) == 2 * OPEN_REQUESTS:
+            if len(held) == 2 * MOST_OPEN:
                 released.set()
             await released.wait()
             return web.Response()
 
         async with shortcut_to(slow, slow) as ask:
-            answered = await asyncio.gather(*(ask() for _ in range(2 * OPEN_REQUESTS + 5)))
+            answered = await asyncio.gather(*(ask() for _ in range(2 * MOST_OPEN + 5)))
         assert answered.count([]) == 5
-        assert held.count(held[0]) == OPEN_REQUESTS
+        assert held.count(held[0]) == MOST_OPEN
 
     asyncio.run(run())
+
+
+def test_a_replica_answers_for_itself_and_passes_nothing_on(monkeypatch):
+    monkeypatch.setattr(shortcuts.serve, "get_replica_context", object)
+    monkeypatch.setattr(shortcuts, "Shortcut", None)
+    seen = []
+
+    async def app(scope, receive, send):
+        seen.append(dict(scope["headers"]))
+
+    async def receive():
+        return {"type": "http.request"}
+
+    ((kind, arguments, _),) = proxy_middleware()
+    scope = {"type": "http", "method": "POST", "path": "/v1/suggest", "headers": [(b"x-session-id", b"1")]}
+    asyncio.run(kind(app, *arguments)(scope, receive, None))
+    assert [set(headers) for headers in seen] == [{b"x-request-id", b"x-request-disconnect-disabled"}]

@@ -19,7 +19,7 @@ from replykit.workspace import Workspace
 from replykit_serve.api import build_api
 from replykit_serve.feedback.database import VARIABLE as DATABASE_VARIABLE
 from replykit_serve.keys import Keys, environment_digest
-from replykit_serve.options import APPLICATION, OPEN_REQUESTS, Options
+from replykit_serve.options import APPLICATION, Options
 from replykit_serve.service import Outcome, Service
 
 _LOGGING = {"log_level": "ERROR", "enable_access_log": False}
@@ -27,7 +27,7 @@ _MAX_REPLICAS = 4  # by default: each holds its own copy of the models
 
 
 @serve.deployment(
-    max_ongoing_requests=OPEN_REQUESTS,
+    max_ongoing_requests=2 * BATCH,
     backpressure_config={"status_code": 503, "retry_after_s": 1},
     max_surge_percent=100,  # a new deployment starts beside the old one, which stays if it fails
     health_check_period_s=2,
@@ -47,7 +47,7 @@ class Endpoint:
     def __serve_build_asgi_app__(self) -> FastAPI:
         return build_api(self._service)
 
-    # Queries that arrive while a batch is being answered make the next one, and a lone query never waits.
+    # Queries that arrive while a batch is being answered make the next one. A lone query does not come here.
     @serve.batch(max_batch_size=BATCH, batch_wait_timeout_s=0)
     async def _batched(self, routes: list[Route]) -> list[Outcome]:
         return await self._service.answer_batch(routes)

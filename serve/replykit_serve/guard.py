@@ -2,10 +2,14 @@
 
 import re
 import uuid
+from typing import TYPE_CHECKING
 
 from starlette.middleware import Middleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+if TYPE_CHECKING:
+    from replykit_serve.shortcut import Shortcut
 
 MAX_BODY_BYTES = 1 << 20
 REQUEST_ID = b"x-request-id"
@@ -59,16 +63,25 @@ class BodyLimit:
         await JSONResponse({"detail": detail}, status, headers)(scope, receive, send)
 
 
-class _Proxy(BodyLimit):
-    def __init__(self, app: ASGIApp) -> None:
-        from replykit_serve.shortcut import Shortcut  # the API itself knows nothing of Ray
+def _tidied(scope: Scope, *added: tuple[bytes, bytes]) -> Scope:
+    """No caller may steer Ray, or give it an id that is unfit for a log."""
+    kept = [pair for pair in scope["headers"] if pair[0] != REQUEST_ID and not _STEERING_RAY.match(pair[0])]
+    return {**scope, "headers": [*kept, (REQUEST_ID, request_id(scope)), *added]}
 
+
+class _Replica(BodyLimit):
+    async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        # Or Ray starts two more tasks for each request, to watch for its caller's leaving.
+        await super()._pass_on(_tidied(scope, (b"x-request-disconnect-disabled", b"?1")), body, receive, send)
+
+
+class _Proxy(BodyLimit):
+    def __init__(self, app: ASGIApp, shortcut: "Shortcut") -> None:
         super().__init__(app)
-        self._shortcut = Shortcut()
+        self._shortcut = shortcut
 
     async def _pass_on(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        kept = [pair for pair in scope["headers"] if pair[0] != REQUEST_ID and not _STEERING_RAY.match(pair[0])]
-        scope = {**scope, "headers": [*kept, (REQUEST_ID, request_id(scope))]}
+        scope = _tidied(scope)
         if scope["method"] == "POST" and scope["path"] in _REPEATABLE and await self._shortcut(scope, body, send):
             return
         ended = False
@@ -93,4 +106,7 @@ class _Proxy(BodyLimit):
 
 
 def proxy_middleware() -> list[Middleware]:
-    return [Middleware(_Proxy)]
+    """Ray calls it in its proxy, and also in each replica that has a port of its own."""
+    from replykit_serve.shortcut import Shortcut, in_replica  # the API itself knows nothing of Ray
+
+    return [Middleware(_Replica) if in_replica() else Middleware(_Proxy, Shortcut())]

@@ -8,7 +8,6 @@ from replykit.errors import ReplykitError
 from replykit.validation import explain
 
 APPLICATION = "replykit"
-OPEN_REQUESTS = 32  # that a replica holds: a batch, and the next
 
 
 class Options(BaseModel):

@@ -1,7 +1,7 @@
 """From Ray's proxy straight to a replica's own HTTP port.
 
-Ray's way costs some 8 ms of CPU a request, in calls between actors. It still takes all that the shortcut cannot:
-requests that must queue or be refused, those of a replica that has died, and those for other machines.
+Ray's way costs several calls between actors. It still takes all that the shortcut cannot:
+requests to busy replicas, those of a replica that has died, and those for other machines.
 """
 
 import asyncio
@@ -11,21 +11,32 @@ from functools import cached_property
 
 import aiohttp
 import ray
+from ray import serve
 from ray.serve.context import _get_global_client
+from ray.serve.exceptions import RayServeException
 from starlette.types import Scope, Send
 from yarl import URL
 
-from replykit_serve.options import APPLICATION, OPEN_REQUESTS
+from replykit_serve.options import APPLICATION
 
+MOST_OPEN = 16  # half of what a replica holds, so that what waits in Ray's router is never starved
 _FOLLOW_SECONDS = 1
 _IDLE_SECONDS = 4  # less than a replica keeps a connection for
 _PASSED_ON = (b"authorization", b"x-request-id")
 _OURS = (b"connection", b"date", b"server", b"transfer-encoding")
 
 
+def in_replica() -> bool:
+    try:
+        serve.get_replica_context()
+    except RayServeException:
+        return False
+    return True
+
+
 async def replica_ports() -> list[int]:
     """Of the running replicas on this machine. While none runs, Ray gives its proxy's."""
-    client = await asyncio.to_thread(_get_global_client)
+    client = await asyncio.to_thread(_get_global_client, raise_if_no_controller_running=False)
     groups = await client._controller.get_target_groups.remote(APPLICATION) if client else []
     here = ray.util.get_node_ip_address()
     return [one.port for group in groups if group.protocol == "HTTP" for one in group.targets if one.ip == here]
@@ -43,7 +54,7 @@ class Shortcut:
         self._following = self._following or asyncio.create_task(self._follow())
         host, own = scope["server"]
         headers = [(name.decode(), value.decode("latin-1")) for name, value in scope["headers"] if name in _PASSED_ON]
-        ports = [port for port in self._ports if port != own and self._open[port] < OPEN_REQUESTS]
+        ports = [port for port in self._ports if port != own and self._open[port] < MOST_OPEN]
         if not ports or not all(value.isascii() and value.isprintable() for _, value in headers):
             return False
         port = min(ports, key=self._open.__getitem__)
@@ -66,7 +77,7 @@ class Shortcut:
         while True:
             try:
                 self._ports = await self._find()
-            except ray.exceptions.RayError:
+            except Exception:  # whatever it was, Ray's way still works, and the next look may too
                 self._ports = []
             await asyncio.sleep(_FOLLOW_SECONDS)
 
@@ -74,6 +85,5 @@ class Shortcut:
     def _session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
-            headers={"x-request-disconnect-disabled": "?1"},  # or the replica starts two more tasks to watch for one
             cookie_jar=aiohttp.DummyCookieJar(),
         )
