@@ -20,6 +20,7 @@ from replykit.features.featurizer import Featurizer
 from replykit.graphs import exporting
 from replykit.graphs.graph import FOLDER
 from replykit.privacy.chat import Context, Utterance
+from replykit.settings import Settings
 from replykit.suggesting import engines
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.hastening import add_graphs
@@ -41,7 +42,7 @@ def copied(bundle, folder):
 @pytest.fixture(scope="module")
 def exported(bundles, tmp_path_factory):
     bundle = copied(bundles["blend"], tmp_path_factory.mktemp("exported"))
-    assert add_graphs(bundle)
+    assert add_graphs(bundle) is None
     return bundle
 
 
@@ -93,7 +94,7 @@ def test_an_answer_does_not_depend_on_what_was_asked_before_or_beside_it(exporte
 def test_a_model_that_never_saw_a_profile_reads_none_and_the_least_settings_can_be_exported(tmp_path):
     chats = [conversation(number, f"Parcel {number} is late", "Let me look into that.") for number in range(40)]
     bundle = make_bundle(tmp_path / "bundle", chats, "drmn", settings={"features.turns": 1, "memory.top_k": 1})
-    assert add_graphs(bundle)
+    assert add_graphs(bundle) is None
     suggester = Suggester(bundle)
     plain, profiled = (suggester.suggest(query("It is late", profile=profile)) for profile in ({}, {"look": "me"}))
     assert texts(plain)[0] == texts(profiled)[0] == "Let me look into that."
@@ -103,10 +104,12 @@ def test_a_model_that_never_saw_a_profile_reads_none_and_the_least_settings_can_
 def test_a_network_that_cannot_be_exported_still_answers(bundles, tmp_path, monkeypatch):
     def refuse(function, probe, path, fixed=()):
         path.parent.mkdir(parents=True)
-        raise torch.onnx.OnnxExporterError
+        raise RuntimeError
 
     monkeypatch.setattr(exporting, "export", refuse)
-    assert not add_graphs(bundle := copied(bundles["drmn"], tmp_path))
+    bundle = copied(bundles["drmn"], tmp_path)
+    assert "asks for 100" in add_graphs(replace(bundle, settings=Settings.from_flat({"memory.top_k": 50})))
+    assert "RuntimeError" in add_graphs(bundle)
     assert texts(Suggester(bundle).suggest(query("Where is my refund?")))
 
 

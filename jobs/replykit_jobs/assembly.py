@@ -114,8 +114,8 @@ def finish(bundle: Bundle, dev: list[Conversation], reporter: Reporter) -> None:
         from replykit.suggesting.hastening import add_graphs
 
         reporter.begin("Exporting the networks")
-        if not add_graphs(bundle):
-            reporter.say("This version of torch cannot export them, so answers on a CPU will be slower.")
+        if reason := add_graphs(bundle):
+            reporter.say(f"The networks were not exported, so answers on a CPU will be slower: {reason}.")
     if bundle.model == "blend":
         from replykit.suggesting.blend.revising import trace_memory
 

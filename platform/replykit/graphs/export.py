@@ -14,7 +14,8 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxscript.optimizer import optimize_ir
 from torch import Tensor, nn
 
-from replykit.graphs.graph import leaves
+from replykit.graphs.graph import Graph, leaves
+from replykit.layers.tracing import TRACING
 
 
 def export(function: Callable[..., Any], probe: dict[str, Any], path: Path, fixed: tuple[str, ...] = ()) -> None:
@@ -34,8 +35,9 @@ def export(function: Callable[..., Any], probe: dict[str, Any], path: Path, fixe
 
     tensors = [tensor.clone() for tensor in inputs.values()]
     shapes = [{axis: torch.export.Dim.AUTO for axis, size in enumerate(one.shape) if size > 1} for one in tensors]
-    with _quiet(), torch.no_grad():
+    with torch.no_grad():
         Flat()(tensors)
+    with _tracing(), torch.no_grad():
         path.parent.mkdir(parents=True, exist_ok=True)
         program = torch.onnx.export(
             Flat().eval(),
@@ -47,6 +49,7 @@ def export(function: Callable[..., Any], probe: dict[str, Any], path: Path, fixe
         )
         assert program
         _save(program, path)
+    Graph(path)({name: tensor.numpy() for name, tensor in zip(inputs, tensors, strict=True)})  # or it raises
 
 
 def _save(program: torch.onnx.ONNXProgram, path: Path) -> None:
@@ -78,12 +81,15 @@ def _refilled(value: Any, tensors: dict[str, Tensor], name: str = "") -> Any:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter and the quantiser give advice that a user cannot act on."""
-    before = logging.root.manager.disable
+def _tracing() -> Iterator[None]:
+    """And quietly: the exporter and the quantiser give advice that a user cannot act on."""
+    before, handler, token = logging.root.manager.disable, logging.NullHandler(), TRACING.set(True)
     logging.disable(logging.WARNING)
+    logging.root.addHandler(handler)  # with none, the quantiser's first message would configure logging for good
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
+        logging.root.removeHandler(handler)
         logging.disable(before)
+        TRACING.reset(token)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from replykit.layers.steps import Steps
+from replykit.layers.tracing import TRACING
 
 
 def masked_softmax(scores: Tensor, real: Tensor) -> Tensor:
@@ -36,9 +37,9 @@ def pad(rows: Tensor, real: Tensor) -> Tensor:
 
 
 def unpad(padded: Tensor, real: Tensor) -> Tensor:
-    """`padded[real]`. An exported graph reads one example or one utterance, so it has no padding to look for."""
+    """`padded[real]`. A graph's lone example has no padding to look for."""
     rows = padded.flatten(0, real.dim() - 1)
-    return rows if torch.compiler.is_exporting() else rows.index_select(0, real.flatten().nonzero()[:, 0])
+    return rows if TRACING.get() else rows.index_select(0, real.flatten().nonzero()[:, 0])
 
 
 def sums(rows: Tensor, lengths: Tensor) -> Tensor:

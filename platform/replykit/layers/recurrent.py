@@ -7,6 +7,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from replykit.layers.attention import pad
 from replykit.layers.steps import Cache
+from replykit.layers.tracing import TRACING
 
 State = tuple[Tensor, Tensor]  # hidden and cell, each [directions, sequences, H]
 
@@ -38,7 +39,7 @@ class RaggedLSTM(nn.Module):
 
     def read(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The outputs, and each sequence's last states side by side: zeros for an empty sequence."""
-        if torch.compiler.is_exporting():
+        if TRACING.get():
             return self.by_onnx(inputs)
         some, size = lengths > 0, len(self.directions) * self.lstm.hidden_size
         if not len(inputs):

@@ -1,4 +1,4 @@
-"""A bundle: a folder of JSON and safetensors that answers queries with nothing else."""
+"""A bundle: a folder of JSON, safetensors and ONNX that answers queries with nothing else."""
 
 import hashlib
 import re

@@ -31,7 +31,7 @@ _LEAST_CHANCE = 1e-30
 _KEPT = 32
 
 
-class Written(NamedTuple):
+class Writing(NamedTuple):
     proposals: list[Proposal]
     state: NDArray  # what DRMN makes of the chat before it reads any memory. Empty for any other network
 
@@ -56,17 +56,17 @@ class Generated:
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return [written.proposals for written in self.write(requests, self._settings.decoding)]
 
-    def write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning = LIGHT) -> list[Written]:
+    def write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning = LIGHT) -> list[Writing]:
         if self._graphs:
             return [written for request in requests for written in self._write([request], settings, pruning)]
         with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
             return self._write(requests, settings, pruning)
 
-    def _write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning) -> list[Written]:
+    def _write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning) -> list[Writing]:
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]
         features, step, start, states = self._read_one(*examples) if len(examples) == 1 else self._read(examples)
         if not settings.samples:
-            return [Written([], state) for state in states]
+            return [Writing([], state) for state in states]
         allowed = [self._allowed(one.typed, own) for one, own in zip(requests, features.copyable, strict=True)]
         steering = Steering(step, allowed)
         found = search(steering, start, requests, settings, self._settings.features.reply_words, pruning)
@@ -89,7 +89,7 @@ class Generated:
                     for text, reply in zip(texts, replies, strict=True)
                 ]
             )
-        return list(map(Written, pools, states))
+        return list(map(Writing, pools, states))
 
     @torch.inference_mode()
     def states(self, contexts: Sequence[Context]) -> NDArray:

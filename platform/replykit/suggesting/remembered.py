@@ -4,7 +4,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 import torch
-from safetensors.torch import load_file
 
 from replykit.catalog import model_kind
 from replykit.errors import ReplykitError
@@ -14,6 +13,7 @@ from replykit.features.featurizer import Featurizer
 from replykit.models.drmn import Drmn
 from replykit.privacy.placeholders import blank
 from replykit.registry.bundle import WEIGHTS, Bundle
+from replykit.suggesting.engines import load_network
 
 
 class ReadTurn(NamedTuple):
@@ -28,14 +28,13 @@ def memory_attention(bundle: Bundle, example: Example) -> list[ReadTurn]:
     """The turns of the example's memory, the most similar conversation's first."""
     kind = model_kind(bundle.model)
     featurizer = Featurizer.load(bundle.folder) if kind.network else None
-    network = kind.build_network(featurizer.vocabulary, bundle.settings.model) if featurizer else None
+    network = load_network(bundle, bundle.model, WEIGHTS, featurizer) if featurizer else None
     if not (featurizer and isinstance(network, Drmn) and network.memory):
         raise ReplykitError(f"{bundle.model} has no reading memory. Use drmn.")
-    network.load_state_dict(load_file(bundle.folder / WEIGHTS))
     features = featurizer.features([example])
     memory, vocabulary = features.batch.memory, featurizer.vocabulary
     tokens = [*vocabulary.tokens[: vocabulary.writable], *map(blank, features.copyable[0])]
-    weights = network.eval().memory_attention(features.batch)
+    weights = network.memory_attention(features.batch)
     words = zip(*(rows[0].tolist() for rows in (memory.slots, memory.ids, weights)), strict=True)
     roles = [turn.role for neighbour in reversed(example.memory) for turn in neighbour.turns]
     turns = []

@@ -3,7 +3,6 @@
 import copy
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from itertools import islice
@@ -180,9 +179,10 @@ class Training:
 
 
 def _groups(model: Model, decay: float) -> list[dict[str, Any]]:
-    paces, groups = model.paces(), defaultdict(list)
+    paces = model.paces()
+    groups: dict[Pace, list[Tensor]] = {Pace(): []}
     for weight in model.parameters():
-        groups[paces.get(weight, Pace())].append(weight)
+        groups.setdefault(paces.get(weight, Pace()), []).append(weight)
     return [{"params": some, "pace": pace.rate, "weight_decay": pace.decay * decay} for pace, some in groups.items()]
 
 

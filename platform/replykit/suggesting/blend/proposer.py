@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from replykit.decoding.search import STRAGGLERS, Pruning
 from replykit.registry.bundle import Bundle
-from replykit.retrieval.archive import Archive
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.blend.pool import Pool, gather
 from replykit.suggesting.blend.recall import Recall
@@ -36,11 +35,8 @@ class Blend:
             self._pretrained = Prompted(bundle, PRETRAINED)
         traces = Traces.load(bundle.folder)
         self._rarity = traces.rarity()
-
-        def recall(archive: Archive) -> Recall:
-            return Recall(traces, archive, bundle.reply_role, settings.habits)
-
-        self._recall, self._stakes = lru_cache(1)(recall), lru_cache(1)(Stakes)
+        self._recall = Recall(traces, bundle.reply_role, settings.habits)
+        self._stakes = lru_cache(1)(Stakes)
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return list(map(self.weights.apply, self.pools(requests)))
@@ -56,7 +52,7 @@ class Blend:
     def _samples(self, request: Request) -> int:
         if not request.typed:
             return math.ceil(self._settings.samples * self._stakes(request.archive).share(request.matches))
-        enough = len(self._recall(request.archive).begun(request)) >= _ENOUGH_BEGUN
+        enough = len(self._recall.begun(request)) >= _ENOUGH_BEGUN
         return 0 if enough else max(self._settings.samples // _TYPED_SHARE, 1)
 
     def _pools(self, requests: Sequence[Request], samples: int) -> list[Pool]:
@@ -72,6 +68,6 @@ class Blend:
         )
         pools = []
         for request, vector, (generated, state), templates, pretrained in sources:
-            recalled = self._recall(request.archive).find(request, state, vector)
+            recalled = self._recall.find(request, state, vector)
             pools.append(gather(request, recalled, generated, templates, pretrained, self._rarity, self._role))
         return pools

@@ -59,8 +59,7 @@ class Recalled:
 
 
 class Recall:
-    def __init__(self, traces: Traces, archive: Archive, role: str, size: int) -> None:
-        self._archive = archive
+    def __init__(self, traces: Traces, role: str, size: int) -> None:
         self._role = role
         self._size = size
         self._habits = Habits(traces.terms, np.cumsum([0, *traces.term_counts]))
@@ -74,13 +73,14 @@ class Recall:
 
     def begun(self, request: Request) -> NDArray[np.intp]:
         """The rows, of other chats, whose replies begin with what has been typed."""
-        rows = self._openings.rows(request.typed.folded)
-        return rows[self._likeness(request.context, request.chat_id)[self._archive.chat_of[rows]] >= 0]
+        rows, archive = self._openings.rows(request.typed.folded), _archive(request)
+        return rows[self._likeness(archive, request.context, request.chat_id)[archive.chat_of[rows]] >= 0]
 
     def find(self, request: Request, state: NDArray[np.float32], vector: NDArray[np.float32]) -> Recalled:
         """`state` is DRMN's for this chat, and `vector` the ranker's."""
-        chat_of, likeness = self._archive.chat_of, self._likeness(request.context, request.chat_id)
-        scores = {self._row(match.chat.fingerprint, match.position): match.score for match in request.matches}
+        archive = _archive(request)
+        chat_of, likeness = archive.chat_of, self._likeness(archive, request.context, request.chat_id)
+        scores = {self._row(archive, match.chat.fingerprint, match.position): match.score for match in request.matches}
         floor = _UNMATCHED * min(scores.values(), default=0)
         if request.typed:
             theirs = self.begun(request)
@@ -98,7 +98,7 @@ class Recall:
         )
         rows = np.array(list(dict.fromkeys([*scores, *theirs[_largest(fit, self._size)].tolist()])), int)
         return Recalled(
-            replies=list(map(self._reply, rows.tolist())),
+            replies=[self._reply(archive, row) for row in rows.tolist()],
             searched=np.arange(len(rows)) < len(scores),
             score=np.array([scores.get(row, floor) for row in rows.tolist()], float),
             state=self._states.times(rows, state),
@@ -106,23 +106,28 @@ class Recall:
             habits=likeness[chat_of[rows]],
         )
 
-    def _alike(self, context: Context, chat_id: str | None) -> NDArray[np.float64]:
+    def _alike(self, archive: Archive, context: Context, chat_id: str | None) -> NDArray[np.float64]:
         """Below 0 for the chat itself, and its duplicates."""
-        likeness, duplicates = self._habits.likeness(context.turns, self._role), self._archive.duplicates
+        likeness, duplicates = self._habits.likeness(context.turns, self._role), archive.duplicates
         for fingerprint in duplicates.barred(Lookup(context, chat_id)):
-            likeness[self._archive.chat_of[duplicates.rows(fingerprint)]] = -1
+            likeness[archive.chat_of[duplicates.rows(fingerprint)]] = -1
         return likeness
 
-    def _find_row(self, fingerprint: str, position: int) -> int:
-        rows = self._archive.duplicates.rows(fingerprint).tolist()
-        return next((row for row in rows if self._archive.positions[row] == position), rows[0])
+    def _find_row(self, archive: Archive, fingerprint: str, position: int) -> int:
+        rows = archive.duplicates.rows(fingerprint).tolist()
+        return next((row for row in rows if archive.positions[row] == position), rows[0])
 
-    def _read(self, row: int) -> PastReply:
-        chat, position = self._archive.chat(int(self._archive.chat_of[row])), int(self._archive.positions[row])
+    def _read(self, archive: Archive, row: int) -> PastReply:
+        chat, position = archive.chat(int(archive.chat_of[row])), int(archive.positions[row])
         text, context = chat.as_lent(position).text, chat.context(position)
         held = "".join([spell(blank(earlier)) for earlier in context.texts()])
         borrowed = "".join(sorted(word for word in set(spell(blank(text))) if word in held))
         return PastReply(text, borrowed, Ending.of(context.turns, self._role), chat.remembered)
+
+
+def _archive(request: Request) -> Archive:
+    assert request.archive is not None, "the blend retrieves"
+    return request.archive
 
 
 def _largest(values: NDArray, count: int) -> NDArray[np.intp]:
