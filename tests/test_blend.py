@@ -95,11 +95,15 @@ def test_a_template_written_today_is_offered_where_it_fits(bundles, workspace, m
 
 
 def test_samples_go_to_the_turns_whose_replies_will_be_long():
-    replies = ["Bye now.", "One two three four five six.", "One two three four five six seven eight nine ten."]
-    chats = redacted(conversation(at, f"Hello {at}", reply) for at, reply in enumerate(replies))
-    stakes = Stakes(Archive.build(chats, "agent"))
-    assert [stakes.share([Match(chat, 1, 0.5)] * 20) for chat in chats] == [0, 0.5, 1]
-    assert stakes.share([Match(chats[0], 1, 0.5)]) == Stakes(Archive.build([], "agent")).share([]) == 1
+    def shares(*lengths, matches=20):
+        chats = redacted(conversation(at, f"Hello {at}", "word " * length) for at, length in enumerate(lengths))
+        stakes = Stakes(Archive.build(chats, "agent"))
+        return [stakes.share([Match(chat, 1, 0.5)] * matches) for chat in chats]
+
+    assert shares(1, 6, 7, 10) == [0, 0.5, 1, 2]
+    assert shares(5, 20, 60) == [0, 2, 2]
+    assert shares(1, 6, 7, 10, matches=3) == [1, 1, 1, 1]
+    assert Stakes(Archive.build([], "agent")).share([]) == 1
 
 
 def test_an_agents_habits_find_their_other_chats():
