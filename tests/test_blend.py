@@ -100,8 +100,8 @@ def test_samples_go_to_the_turns_whose_replies_will_be_long():
         stakes = Stakes(Archive.build(chats, "agent"))
         return [stakes.share([Match(chat, 1, 0.5)] * matches) for chat in chats]
 
-    assert shares(1, 6, 7, 10) == [0, 0.5, 1, 2]
-    assert shares(5, 20, 60) == [0, 2, 2]
+    assert shares(1, 6, 7, 10) == [0.25, 0.5, 1, 2]
+    assert shares(5, 20, 60) == [0.25, 2, 2]
     assert shares(1, 6, 7, 10, matches=3) == [1, 1, 1, 1]
     assert Stakes(Archive.build([], "agent")).share([]) == 1
 

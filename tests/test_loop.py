@@ -41,14 +41,15 @@ def test_a_restarted_run_ends_as_an_undisturbed_one():
     assert whole.history[2].dev_loss < whole.history[0].dev_loss
 
 
-def test_each_parameter_moves_at_its_own_pace():
-    run = training(epochs=1, weight_decay=0)
+@pytest.mark.parametrize(("replies", "expected"), [(100, [4, 10, 1]), (50_000, [1, 1, 1])])
+def test_on_a_small_corpus_each_parameter_moves_at_its_own_pace(replies, expected):
+    run = Training(new_network(FEATURIZER), TrainingSettings(epochs=1, weight_decay=0), replies)
     before = copy.deepcopy(run.model.state_dict())
     run.fit(lambda epoch: [next(batches())], list)
     moved = {name: (weight - before[name]).abs().max().item() for name, weight in run.model.state_dict().items()}
     usual = moved["bridge.weight"]  # Adam's first step is the rate itself
     paces = [moved[name] / usual for name in ("words.weight", "pointer.bias", "decoder.lstm.bias_ih_l0")]
-    assert paces == pytest.approx([4, 10, 1], rel=0.01)
+    assert paces == pytest.approx(expected, rel=0.01)
 
 
 def test_divergence_is_an_error():

@@ -35,7 +35,7 @@ class Pace(NamedTuple):
 
 class Model(nn.Module, ABC):
     def paces(self) -> dict[Tensor, Pace]:
-        """For the parameters that learn otherwise than the rest."""
+        """For the parameters that learn otherwise than the rest, on a small corpus."""
         return {}
 
     @abstractmethod

@@ -21,6 +21,7 @@ from replykit.training.team import ALONE, Team
 _WARMUP_STEPS = 50
 _SEED_STRIDE = 1_000_003  # no two workers drop the same units
 _MAX_GRADIENT_NORM = 1.0
+_FEW_REPLIES = 20_000  # with more, one pace for all parameters ends at a lower loss
 _JUDGED_AT_LEAST = 256
 _JUDGED_AT_MOST = 10_000
 _JUDGED_FOR_A_MINUTE = 500
@@ -50,7 +51,8 @@ class Training:
         self.steps = self.epochs * math.ceil(replies / settings.batch_size)
         self.device = next(model.parameters()).device
         self.bf16 = has_bf16(self.device)
-        self.optimizer = torch.optim.AdamW(_groups(model, settings.weight_decay), fused=True)
+        paces = model.paces() if replies < _FEW_REPLIES else {}
+        self.optimizer = torch.optim.AdamW(_groups(model, paces, settings.weight_decay), fused=True)
         # Dev judges, and the bundle keeps, a running average of the weights: it generalises better.
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
         self.best = copy.deepcopy(model.state_dict())
@@ -178,8 +180,7 @@ class Training:
         return float(totals[0] / totals[1]) if totals[1] else None
 
 
-def _groups(model: Model, decay: float) -> list[dict[str, Any]]:
-    paces = model.paces()
+def _groups(model: Model, paces: dict[Tensor, Pace], decay: float) -> list[dict[str, Any]]:
     groups: dict[Pace, list[Tensor]] = {Pace(): []}
     for weight in model.parameters():
         groups.setdefault(paces.get(weight, Pace()), []).append(weight)

@@ -9,7 +9,7 @@ from replykit.retrieval.retriever import Match
 from replykit.text.spelling import spell
 
 # By the length of the matches' replies, against the team's usual length.
-_SHARES = ((1.5, 2.0), (1.1, 1.0), (0.8, 0.5), (0.0, 0.0))
+_SHARES = ((1.5, 2.0), (1.1, 1.0), (0.8, 0.5), (0.0, 0.25))
 _FEWEST_MATCHES = 20  # with fewer, the memory says too little
 _MEASURED = 1000
 _LONGEST_USUAL = 11.0  # words. Where replies are longer, even a usual one has much typing to save
