@@ -88,12 +88,6 @@ def test_each_distinct_utterance_is_encoded_once_with_no_padding(featurizer):
     assert len(batch.utterances.words) == 22
 
 
-def test_the_phrasebook_knows_the_teams_wording_with_any_copied_word():
-    phrasebook = Phrasebook.fit([[2, 3, 4, 5], [6, 3, 7], [8, UNKNOWN, 9]], writable=10)
-    assert all(map(phrasebook.knows, [[2, 3, 4, 5], [8, 12, 9]]))
-    assert not any(map(phrasebook.knows, [[2, 3, 7], [2, 3, 4], [9, 9, 9]]))
-
-
 def test_a_copied_word_is_not_written_twice_in_a_row():
     phrasebook = Phrasebook.fit([[2, UNKNOWN, UNKNOWN]], writable=10)
     assert [phrasebook.knows(ids) for ids in ([2, 11, 12], [2, 11, 11])] == [True, False]

@@ -16,6 +16,8 @@ from safetensors.numpy import load_file, save_file
 from replykit.features.batch import END, UNKNOWN
 
 _FILE = "phrasebook.safetensors"
+_SHORT = 14  # tokens. A longer reply may well use a phrase twice
+_MOST_REPEATED = 0.4
 
 
 class Phrasebook:
@@ -33,6 +35,8 @@ class Phrasebook:
         """Runs that begin among the first `since` ids, which a person typed, are not checked."""
         if any(first == second >= self._writable for first, second in pairwise(ids[since:])):  # a stuck pointer
             return False
+        if _stutters(ids[since:]):
+            return False
         return all(map(self._holds, _runs(ids, self._writable)[since + bool(since) :]))
 
     def _search(self, run: int) -> bool:
@@ -44,6 +48,15 @@ class Phrasebook:
     @classmethod
     def load(cls, folder: Path, writable: int) -> "Phrasebook":
         return cls(load_file(folder / _FILE)["runs"], writable)
+
+
+def _stutters(ids: Sequence[int]) -> bool:
+    """Whether a short reply is largely pairs of tokens that it says twice."""
+    pairs = list(pairwise(ids))
+    if len(ids) > _SHORT or len(set(pairs)) == len(pairs):
+        return False
+    repeated = {at + side for at, pair in enumerate(pairs) if pairs.count(pair) > 1 for side in (0, 1)}
+    return len(repeated) > _MOST_REPEATED * len(ids)
 
 
 def _runs(ids: Sequence[int], writable: int) -> list[int]:
