@@ -243,7 +243,10 @@ def test_the_proxy_tries_again_only_what_is_safe_to_repeat():
         if len(bodies) == 2:
             await PlainTextResponse("answered")(scope, receive, send)
 
-    proxy = TestClient(proxy_middleware()[0].cls(dying_once))
+    async def no_shortcut(scope, body, send):
+        return False
+
+    proxy = TestClient(proxy_middleware()[0].cls(dying_once, no_shortcut))
     assert proxy.post("/v1/suggest", content=b"query").text == "answered"
     assert proxy.post("/v1/keys", content=b"key").status_code == 503
     assert bodies == [b"query", b"query", b"key"]

@@ -39,7 +39,8 @@ class Endpoint:
         here = ray.get_runtime_context().get_node_id()
         cores = next(int(node["Resources"].get("CPU", 1)) for node in ray.nodes() if node["NodeID"] == here)
         self._service = Service(workspace, key_digest, database, cores, threads)
-        self._service.batching = self._batched
+        self._service.batching = self._answer
+        self._open = 0  # queries that wait for the model
         if not self._service.live.router.versions.champions:
             self._service.close()
             raise ReplykitError(f"The champion cannot be loaded. {' '.join(self._service.live.problems.values())}")
@@ -47,7 +48,15 @@ class Endpoint:
     def __serve_build_asgi_app__(self) -> FastAPI:
         return build_api(self._service)
 
-    # Queries that arrive while a batch is being answered make the next one. A lone query does not come here.
+    async def _answer(self, route: Route) -> Outcome:
+        """A lone query is spared the batcher's own work."""
+        self._open += 1
+        try:
+            return await (self._batched if self._open > 1 else self._service.answer_alone)(route)
+        finally:
+            self._open -= 1
+
+    # Queries that arrive while a batch is being answered make the next one.
     @serve.batch(max_batch_size=BATCH, batch_wait_timeout_s=0)
     async def _batched(self, routes: list[Route]) -> list[Outcome]:
         return await self._service.answer_batch(routes)

@@ -59,8 +59,7 @@ class Service:
         self.store = FeedbackStore(workspace, find_url(workspace, database))
         self.live = Live(workspace)
         self.templates = TemplateBook(workspace)
-        self.batching: Callable[[Route], Awaitable[Outcome]] = self._alone
-        self._open = 0  # queries that wait for the model
+        self.batching: Callable[[Route], Awaitable[Outcome]] = self.answer_alone
         self._cores, self._threads = 0 if threads else cores, threads
         self._answering = ThreadPoolExecutor(1, "answering")
         self._recorder = Recorder(self.store, self._unrecorded)
@@ -104,11 +103,7 @@ class Service:
             route = await run_in_threadpool(self._route, query)
         else:
             route = self._route(query)
-        self._open += 1
-        try:
-            outcome = await (self.batching if self._open > 1 else self._alone)(route)
-        finally:
-            self._open -= 1
+        outcome = await self.batching(route)
         if isinstance(outcome, Exception):
             raise self._failure(outcome)
         return route, outcome
@@ -117,7 +112,7 @@ class Service:
         self.metrics.batches.observe(len(routes))
         return await asyncio.get_running_loop().run_in_executor(self._answering, self._outcomes, routes)
 
-    async def _alone(self, route: Route) -> Outcome:
+    async def answer_alone(self, route: Route) -> Outcome:
         return (await self.answer_batch([route]))[0]
 
     def _route(self, query: Query) -> Route:
