@@ -1,5 +1,7 @@
 """With the tokenizers and architectures of two real models, shrunk so that they learn in seconds."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
@@ -36,7 +38,10 @@ def bundle(request, tmp_path_factory):
     kind.from_config(AutoConfig.from_pretrained(request.param, **sizes)).save_pretrained(root / "base")
     AutoTokenizer.from_pretrained(request.param).save_pretrained(root / "base")
     folder = make_bundle(root / "bundle", CHATS, "nearest").folder
-    fine_tune(root / "base", folder, examples_with_memory(redacted(CHATS))[0], steps=70, rate=0.03)
+    # The chats are duplicates once redacted, so none is another's memory. A query has one, and so must the lesson.
+    (example,) = examples_with_memory(redacted(CHATS))[0]
+    example = replace(example, memory=(Neighbour((Utterance("agent", example.reply),), 0, 1),))
+    fine_tune(root / "base", folder, [example], steps=70, rate=0.03)
     return Bundle(folder, "pretrained", "agent", Settings.from_flat({"features.reply_words": 16}))
 
 
