@@ -207,6 +207,7 @@ def run(workspace: Workspace, args: argparse.Namespace) -> Results:
             url = stack.enter_context(postgres_server())()
             service = stack.enter_context(served(workspace, *ALONE, **KEY, REPLYKIT_DATABASE_URL=url))
             yield from durability(service, args, "PostgreSQL")
+        (workspace.root / "database.json").unlink()  # or the next check would look for the server that has just gone
     if "deploy" in args.only:
         yield from deploy(workspace)
 
