@@ -20,7 +20,7 @@ class PlainDrmn(Drmn):
         assert self.memory
         context, memory = batch.context, batch.memory
         words, utterances = self._read(batch, context)
-        rows = torch.arange(context.present.numel()).view_as(context.present)
+        rows = torch.arange(context.present.numel(), device=words.device).view_as(context.present)
         turns, summary = self.conversation_layer(
             utterances.flatten(0, 1), Section(**vars(context) | {"utterances": rows})
         )
@@ -55,7 +55,7 @@ class PlainDrmn(Drmn):
         spoken, level = batch.utterances, self.utterance_layer
         if not section.present.any():
             size = level.merge[0].out_features
-            return torch.zeros(0, size), torch.zeros(*section.present.shape, size)
+            return section.scores.new_zeros(0, size), section.scores.new_zeros(*section.present.shape, size)
         real = filled((spoken.lengths[section.utterances] * section.present).flatten())
         at = pad(section.words[section.real][:, None], real)[..., 0]  # [B * N, longest]
         inputs = torch.cat([self.words(spoken.words[at]), self.roles(spoken.roles[at])], dim=2)
@@ -66,6 +66,6 @@ class PlainDrmn(Drmn):
 
 
 def _source(section: Section, words: Tensor, utterances: Tensor) -> Source:
-    first = torch.arange(len(utterances))[:, None] * utterances.shape[1]
+    first = torch.arange(len(utterances), device=words.device)[:, None] * utterances.shape[1]
     states = pad(words, section.real) + take(utterances.flatten(0, 1), first + section.slots)
     return Source(states, section.ids, section.real)

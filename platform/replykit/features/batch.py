@@ -16,6 +16,7 @@ UNKNOWN = 1
 FIRST_BLANK = 2
 PLACES = 32
 MATCHED_REPLY = PLACES // 2  # the place of a similar conversation's reply. The turns before it have higher ones
+BY_WORD = ("words", "slots", "ids", "real")  # the fields of a `Section` that are [B, S]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from replykit.layers.steps import Steps
-from replykit.layers.tracing import TRACING
+from replykit.layers.tracing import FIXED, TRACING
 
 
 def masked_softmax(scores: Tensor, real: Tensor) -> Tensor:
@@ -30,6 +30,8 @@ def take(rows: Tensor, index: Tensor) -> Tensor:
 
 def pad(rows: Tensor, real: Tensor) -> Tensor:
     """[R, D] -> [*real.shape, D], with zeros where `real` is false."""
+    if FIXED.get():
+        return take(rows, real.flatten().cumsum(0).view_as(real).sub(1).clamp_min(0)) * real[..., None]
     if rows.shape[0] == real.numel():
         return rows.unflatten(0, real.shape)
     padded = rows.new_zeros(real.numel(), rows.shape[1])
@@ -39,15 +41,21 @@ def pad(rows: Tensor, real: Tensor) -> Tensor:
 def unpad(padded: Tensor, real: Tensor) -> Tensor:
     """`padded[real]`. A graph's lone example has no padding to look for."""
     rows = padded.flatten(0, real.dim() - 1)
+    if FIXED.get():
+        return rows.index_select(0, real.logical_not().flatten().argsort(stable=True))
     return rows if TRACING.get() else rows.index_select(0, real.flatten().nonzero()[:, 0])
+
+
+def owners_of(rows: Tensor, lengths: Tensor) -> Tensor:
+    """[W] each row's sequence. A spare row's is one past the last."""
+    return torch.searchsorted(lengths.cumsum(0), torch.arange(len(rows), device=rows.device), right=True)
 
 
 def sums(rows: Tensor, lengths: Tensor) -> Tensor:
     """[W, D], the sequences end to end -> [sequences, D]."""
-    if lengths.shape[0] == 1:
+    if lengths.shape[0] == 1 and not FIXED.get():
         return rows.sum(0, keepdim=True)
-    owners = torch.repeat_interleave(lengths, output_size=len(rows))
-    return rows.new_zeros(len(lengths), rows.shape[1]).index_add_(0, owners, rows)
+    return rows.new_zeros(len(lengths) + 1, rows.shape[1]).index_add_(0, owners_of(rows, lengths), rows)[:-1]
 
 
 def scaled_sums(rows: Tensor, lengths: Tensor) -> Tensor:

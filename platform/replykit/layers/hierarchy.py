@@ -19,7 +19,7 @@ class Level(nn.Module):
 
     def forward(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """[W, inputs] -> a state for each element [W, H], and one for each sequence [sequences, H]."""
-        states = self.merge(self.lstm.read(inputs, lengths)[0])
+        states = self.merge(self.lstm.outputs(inputs, lengths))
         return states, self.pool(states, lengths)
 
 
@@ -39,7 +39,9 @@ class ConversationEncoder(nn.Module):
         states, pooled = self.level(inputs, counts)
         queries, keys, values = pad(self.project(states), present).chunk(3, dim=2)
         turns = pad(states, present) + attend(queries, keys, values, present)
-        last = turns[torch.arange(turns.shape[0]), counts - 1]
+        last = take(
+            turns.flatten(0, 1), torch.arange(turns.shape[0], device=turns.device) * turns.shape[1] + counts - 1
+        )
         return turns, self.norm(last + pooled)
 
 

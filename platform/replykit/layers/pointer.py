@@ -112,7 +112,7 @@ class PointerGenerator(nn.Module):
         mix: Any = self.mix[0]
         hidden, state = summary.shape[1], mix.out_features
         of_state, of_summary, *of_sources = mix.weight.split([state, *[hidden] * (len(sources) + 1)], dim=1)
-        sources, gates = [sources[at] for at in used], [0, *(at + 1 for at in used)]
+        sources = [sources[at] for at in used]
         ids, real = (torch.cat([getattr(source, name) for source in sources], dim=1) for name in ("ids", "real"))
         owners = torch.cat([ids.new_full(source.ids.shape[1:], at) for at, source in enumerate(sources)])
         earlier = [functional.pad(source.ids, (2, 0), value=END) for source in sources]
@@ -122,6 +122,11 @@ class PointerGenerator(nn.Module):
         weight, bias = map(torch.cat, zip(*layers, strict=True))
         closed = torch.stack([source.real.sum(1) == 0 for source in sources], dim=1) * _NEVER
         closed = functional.pad(closed, (self.output.out_features + 1, 0))
+
+        def judging(output: Tensor, gate: Tensor) -> Tensor:
+            generating, *copying = gate.split(1)
+            return torch.cat([output, generating, *(copying[at] for at in used)])
+
         return Sources(
             keys=[source.states.mT for source in sources],
             values=[source.states * source.real[..., None] for source in sources],
@@ -131,10 +136,10 @@ class PointerGenerator(nn.Module):
             layers=Layers(
                 asking=(weight, bias),
                 mixing=torch.cat([of_state, *(of_sources[at] for at in used)], dim=1),
-                judging=torch.cat([self.output.weight, self.gate.weight[gates]]),
+                judging=judging(self.output.weight, self.gate.weight),
             ),
             mixing_bias=functional.linear(summary, of_summary, mix.bias),
-            judging_bias=torch.cat([self.output.bias, self.gate.bias[gates]]) + closed,
+            judging_bias=judging(self.output.bias, self.gate.bias) + closed,
         )
 
     def forward(self, states: Tensor, written: Written, grid: Grid, sources: Sources, words: Tensor) -> Prediction:

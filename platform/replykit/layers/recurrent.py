@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
 
-from replykit.layers.attention import pad
+from replykit.layers.attention import owners_of, pad, take
 from replykit.layers.steps import Cache
-from replykit.layers.tracing import TRACING
+from replykit.layers.tracing import FIXED, TRACING
 
 State = tuple[Tensor, Tensor]  # hidden and cell, each [directions, sequences, H]
 
@@ -23,6 +23,9 @@ class RaggedLSTM(nn.Module):
         if state and len(inputs) == len(lengths) and len(self.directions) == 1:  # one step of a search
             hidden, cell = self.step(inputs, (state[0][0], state[1][0]), self.steady(inputs[:, :0]))
             return hidden, (hidden[None], cell[None])
+        if FIXED.get():  # a decoder is then taught its padding too
+            outputs, state = self.lstm(inputs.unflatten(0, (len(lengths), -1)).transpose(0, 1), state)
+            return outputs.transpose(0, 1).flatten(0, 1), state
         sizes, order = lengths.sort(descending=True, stable=True)
         steps = torch.arange(int(sizes[0]), device=lengths.device)[:, None]
         running = steps < sizes  # [steps, sequences]
@@ -50,6 +53,22 @@ class RaggedLSTM(nn.Module):
     def by_torch(self, inputs: Tensor, positions: list[Tensor], counts: Tensor, state: State) -> tuple[Tensor, State]:
         packed, state = self.lstm(PackedSequence(inputs[positions[0]], counts), state)
         return packed.data[_inverse(positions[0])], state
+
+    def by_padding(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """The outputs, with fixed shapes. Each direction has its own copy of a sequence, and meets the padding last."""
+        count, longest = len(self.directions), len(inputs) // len(lengths)
+        ends, places = lengths.cumsum(0), torch.arange(len(inputs), device=inputs.device)
+        firsts = torch.cat([ends - lengths, ends - longest][:count])
+        outputs = self.lstm(take(inputs, (firsts + places[:longest, None]).clamp_min(0)))[0]
+        ways = torch.arange(count, device=inputs.device)
+        copies = owners_of(inputs, lengths).clamp_max(len(lengths) - 1)[:, None] + ways * len(lengths)
+        steps = (places[:, None] - firsts[copies]) % longest
+        return take(outputs.reshape(-1, self.lstm.hidden_size), (steps * len(firsts) + copies) * count + ways).flatten(
+            1
+        )
+
+    def outputs(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        return self.by_padding(inputs, lengths) if FIXED.get() else self.read(inputs, lengths)[0]
 
     def by_onnx(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """`read` of one sequence, as ONNX's own operator. The exporter would fix `nn.LSTM`'s length."""

@@ -6,10 +6,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from replykit.features.batch import Batch, Section, Utterances
+from replykit.features.batch import BY_WORD, Batch, Section, Utterances
 from replykit.layers.attention import unpad
-
-_BY_WORD = ("words", "slots", "ids", "real")
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def _closed_up(section: Section) -> Section:
     by_word, by_utterance = ((old, filled(old.sum(1))) for old in (section.real, section.present))
     closed = {}
     for field in fields(Section):
-        old, new = by_word if field.name in _BY_WORD else by_utterance
+        old, new = by_word if field.name in BY_WORD else by_utterance
         values = getattr(section, field.name)
         closed[field.name] = values.new_zeros(new.shape).masked_scatter_(new, values[old])
     return Section(**closed)

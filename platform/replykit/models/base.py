@@ -8,9 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from replykit.features.batch import END, Batch, Sizes, Utterances
+from replykit.layers.attention import unpad
 from replykit.layers.embedding import WordEmbedding
 from replykit.layers.sections import Words
 from replykit.layers.steps import Cache
+from replykit.layers.tracing import FIXED
 from replykit.models.settings import ModelSettings
 
 E = TypeVar("E")
@@ -34,6 +36,8 @@ class Pace(NamedTuple):
 
 
 class Model(nn.Module, ABC):
+    fixed_shapes = False  # whether its loss obeys `FIXED`, so that a GPU can replay it
+
     def paces(self) -> dict[Tensor, Pace]:
         """For the parameters that learn otherwise than the rest, on a small corpus."""
         return {}
@@ -74,8 +78,14 @@ class Generator(Model, Generic[E]):
     def teacher_forced(self, batch: Batch) -> NextWord:
         encoded, cache = self.encode(batch)
         previous = functional.pad(batch.reply[:, :-1], (1, 0), value=END)
-        return self.decode(encoded, previous[batch.reply_real], batch.reply_real[:, None], cache)[0]
+        taught = _taught(batch)
+        return self.decode(encoded, unpad(previous, taught), taught[:, None], cache)[0]
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        chances = self.teacher_forced(batch).chance_of(batch.reply[batch.reply_real])
-        return -(chances + 1e-12).log().sum(), batch.reply_real.sum()
+        taught = _taught(batch)
+        chances = self.teacher_forced(batch).chance_of(unpad(batch.reply, taught))
+        return -((chances + 1e-12).log() * unpad(batch.reply_real, taught)).sum(), batch.reply_real.sum()
+
+
+def _taught(batch: Batch) -> Tensor:
+    return torch.ones_like(batch.reply_real) if FIXED.get() else batch.reply_real

@@ -45,6 +45,8 @@ class SharedMemory(nn.Module):
 
 
 class Drmn(WordModel, Generator[Encoded]):
+    fixed_shapes = True
+
     def __init__(self, sizes: Sizes, settings: ModelSettings, esm: bool = True) -> None:
         super().__init__(sizes, settings, settings.dropout)
         embedding, hidden = settings.embedding, settings.hidden
@@ -86,7 +88,7 @@ class Drmn(WordModel, Generator[Encoded]):
             sources.append(source)
         summary = self.dropout(summary)
         hidden, cell = self.bridge(summary).float().chunk(2, dim=1)
-        cache = {"hidden": hidden.tanh(), "cell": cell, "last": batch.reply.new_full((len(batch),), END)}
+        cache = {"hidden": hidden.tanh(), "cell": cell.contiguous(), "last": batch.reply.new_full((len(batch),), END)}
         steady = self.decoder.steady(summary)
         return Encoded(summary, chat, steady, self.pointer.over(summary, sources), batch.readings), cache
 
@@ -98,7 +100,7 @@ class Drmn(WordModel, Generator[Encoded]):
             earlier, cache = cache["last"], {"hidden": states, "cell": cell, "last": ids}
         else:
             inputs = torch.cat([words, grid.spread(encoded.summary)], dim=1)
-            lengths = live.sum(2)[live[..., 0]]
+            lengths = unpad(live.sum(2), live[..., 0])
             states, (hidden, cell) = self.decoder(inputs, lengths, (cache["hidden"][None], cache["cell"][None]))
             ends = lengths.cumsum(0)
             earlier = ids.roll(1).index_copy_(0, ends - lengths, cache["last"])

@@ -10,6 +10,8 @@ from replykit.models.settings import ModelSettings
 
 
 class DrmnConcat(Drmn):
+    fixed_shapes = False
+
     def __init__(self, sizes: Sizes, settings: ModelSettings) -> None:
         super().__init__(sizes, settings, esm=False)
 

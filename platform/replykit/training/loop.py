@@ -3,18 +3,22 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import islice
+from operator import call
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from replykit.errors import ReplykitError
 from replykit.features.batch import Batch
 from replykit.models.base import Model, Pace
 from replykit.training.hardware import has_bf16, work_clock
+from replykit.training.replay import Replayed
 from replykit.training.settings import TrainingSettings
 from replykit.training.team import ALONE, Team
 
@@ -50,11 +54,13 @@ class Training:
         self.epochs = settings.epochs_for(replies)
         self.steps = self.epochs * math.ceil(replies / settings.batch_size)
         self.device = next(model.parameters()).device
+        self._weights: list[Tensor] = list(model.parameters())
         self.bf16 = has_bf16(self.device)
         paces = model.paces() if replies < _FEW_REPLIES else {}
         self.optimizer = torch.optim.AdamW(_groups(model, paces, settings.weight_decay), fused=True)
         # Dev judges, and the bundle keeps, a running average of the weights: it generalises better.
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
+        self.averaged.to(self.device)  # gathers an LSTM's copied weights again, as cuDNN needs them
         self.best = copy.deepcopy(model.state_dict())
         self.history: list[Epoch] = []
         self.step = 0
@@ -63,6 +69,11 @@ class Training:
         self.seconds = 0.0
         self.clock = work_clock(self.device)
         self._budget = 60 * (settings.minutes or math.inf)
+        self._learn: Callable[..., tuple[Tensor, Sequence[Tensor | None]]] = call
+        self._assess: Callable[..., Tensor] = call
+        if self.device.type == "cuda" and model.fixed_shapes:
+            self.bf16 = False  # casts would cost more than they save
+            self._learn, self._assess = Replayed(self.device), Replayed(self.device)
         self.dev_batches = _dev_batches(settings, replies)
 
     @property
@@ -99,18 +110,15 @@ class Training:
 
         A worker whose shard has run out has no batch, and still takes part.
         """
+        if batch is None:
+            loss, size = torch.zeros_like(self._losses), 0
+        else:
+            (loss, gradients), size = self._learn(self._gradients, batch), len(batch)
+            for weight, gradient in zip(self._weights, gradients, strict=True):
+                weight.grad = gradient
         if self.team.size == 1:
-            if batch is None:
-                return torch.zeros_like(self._losses), 0
-            loss = self._loss(self.model, batch)
-            (loss[0] / loss[1]).backward()
-            return loss.detach(), len(batch)
-        own = torch.zeros(3, device=self.device)
-        if batch is not None:
-            loss = self._loss(self.model, batch)
-            loss[0].backward()
-            own[:2], own[2] = loss.detach(), len(batch)
-        totals = self.team.mean_gradients(list(self.model.parameters()), own[1], own)
+            return loss, size
+        totals = self.team.mean_gradients(self._weights, loss[1], functional.pad(loss, (0, 1), value=size))
         return totals[:2], int(totals[2])
 
     def seed_of(self, epoch: int) -> int:
@@ -142,9 +150,16 @@ class Training:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             return torch.stack(model.loss(batch.to(self.device)))
 
+    def _gradients(self, batch: Batch) -> tuple[Tensor, Sequence[Tensor | None]]:
+        loss = self._loss(self.model, batch)
+        goal = loss[0] / loss[1] if self.team.size == 1 else loss[0]  # a team divides by its own count
+        self.optimizer.zero_grad()
+        goal.backward()
+        return loss.detach(), [weight.grad for weight in self._weights]
+
     def _train(self, batches: Iterable[Batch], on_step: Callable[[int], None]) -> tuple[float, float]:
         self.model.train()
-        weights: list[Tensor] = list(self.model.parameters())
+        weights = self._weights
         averages: list[Tensor] = list(self.averaged.parameters())
         replies, started, left = 0, time.perf_counter(), iter(batches)
         while self.seconds < self._budget:
@@ -175,7 +190,8 @@ class Training:
 
     @torch.no_grad()
     def _judge(self, batches: Iterable[Batch]) -> float | None:
-        totals = sum((self._loss(self.averaged, batch) for batch in batches), torch.zeros(2, device=self.device))
+        loss = partial(self._loss, self.averaged)
+        totals = sum((self._assess(loss, batch) for batch in batches), torch.zeros(2, device=self.device))
         totals = self.team.sum(totals)
         return float(totals[0] / totals[1]) if totals[1] else None
 
