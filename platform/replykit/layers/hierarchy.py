@@ -39,9 +39,8 @@ class ConversationEncoder(nn.Module):
         states, pooled = self.level(inputs, counts)
         queries, keys, values = pad(self.project(states), present).chunk(3, dim=2)
         turns = pad(states, present) + attend(queries, keys, values, present)
-        last = take(
-            turns.flatten(0, 1), torch.arange(turns.shape[0], device=turns.device) * turns.shape[1] + counts - 1
-        )
+        firsts = torch.arange(turns.shape[0], device=turns.device) * turns.shape[1]
+        last = take(turns.flatten(0, 1), firsts + counts - 1)
         return turns, self.norm(last + pooled)
 
 

@@ -63,9 +63,8 @@ class RaggedLSTM(nn.Module):
         ways = torch.arange(count, device=inputs.device)
         copies = owners_of(inputs, lengths).clamp_max(len(lengths) - 1)[:, None] + ways * len(lengths)
         steps = (places[:, None] - firsts[copies]) % longest
-        return take(outputs.reshape(-1, self.lstm.hidden_size), (steps * len(firsts) + copies) * count + ways).flatten(
-            1
-        )
+        halves = outputs.reshape(-1, self.lstm.hidden_size)
+        return take(halves, (steps * len(firsts) + copies) * count + ways).flatten(1)
 
     def outputs(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         return self.by_padding(inputs, lengths) if FIXED.get() else self.read(inputs, lengths)[0]

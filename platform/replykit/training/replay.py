@@ -13,6 +13,7 @@ from replykit.layers.tracing import FIXED
 from replykit.training.rooms import Layout, Room
 
 T = TypeVar("T")
+_MOST_WORDS = 1 << 16  # padding and all. A larger batch keeps a GPU busy as it is, and padding would fill its memory
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Replayed(Generic[T]):
 
     def __call__(self, work: Callable[[Batch], T], batch: Batch) -> T:
         room = Room.of(batch)
+        if room.utterances * room.longest > _MOST_WORDS:
+            return work(batch)
         recording = next((one for one in self._recordings if one.layout.room.holds(room)), None)
         recording = recording or self._record(work, room.rounded(), batch)
         recording.block.copy_(recording.layout.packed(batch, pinned=True), non_blocking=True)
