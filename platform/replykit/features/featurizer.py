@@ -3,8 +3,9 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import chain
+from operator import attrgetter, iadd
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,22 +26,30 @@ from replykit.text.words import words
 
 _FILE = "featurizer.json"
 _GAP = "<unk>"
+_IDS = attrgetter("ids")
 
 Copyable = dict[str, int]  # one example's tokens from outside the writable vocabulary, with their ids
 Said = tuple[int, tuple[int, ...]]  # an utterance: its role, and its words' rows of the embedding
 
 
 class _Encoded(NamedTuple):
-    readings: tuple[int, ...]
+    said: Said
     ids: list[int]
     unwritable: list[tuple[int, str]]
+
+
+class _Reply(NamedTuple):
+    readings: list[int]
+    ids: list[int]  # where the example has nothing to copy
+    unwritable: list[tuple[int, str]]
+    wording: str
 
 
 class Item(NamedTuple):
     """An utterance in one example's section."""
 
     said: Said
-    ids: list[int]
+    ids: list[int]  # may be shared with other items
     place: int = 0
     score: float = 0.0
     rank: int = 0
@@ -68,6 +77,7 @@ class Featurizer:
         self.typography = typography
         self.phrasebook = phrasebook
         self._encoded = lru_cache(maxsize=1 << 15)(self._encode)
+        self._reply = lru_cache(maxsize=1 << 14)(self._encode_reply)
 
     @classmethod
     def fit(
@@ -113,9 +123,8 @@ class Featurizer:
 
     def features(self, examples: Sequence[Example]) -> Features:
         copyable: list[Copyable] = [{} for _ in examples]
-        pairs = list(zip(examples, copyable, strict=True))
-        sections = [self.sections(example, own) for example, own in pairs]
-        said = list(dict.fromkeys(item.said for parts in sections for items in parts for item in items))
+        sections = list(map(self.sections, examples, copyable))
+        said = list(dict.fromkeys([item.said for parts in sections for items in parts for item in items]))
         distinct = dict(zip(said, range(len(said)), strict=True))
         lengths = np.array([len(readings) for _, readings in distinct])
         utterances = Utterances(
@@ -124,11 +133,12 @@ class Featurizer:
             lengths=torch.from_numpy(lengths),
         )
         context, profile, memory = (_section(rows, distinct, lengths) for rows in zip(*sections, strict=True))
-        reply, reply_real = _padded([self._reply(example.reply, own) for example, own in pairs])
+        replies = [self._reply(example.reply) for example in examples]
+        reply, reply_real = _padded(list(map(_copying, replies, copyable)))
         copied, _ = _padded([list(map(self.vocabulary.reading, own)) for own in copyable])
         readings = torch.cat([torch.arange(self.vocabulary.writable).expand(len(examples), -1), copied], dim=1)
-        reply_words, _ = _padded([self._reply_words(example.reply) for example in examples])
-        wordings = [tuple(words(blank(example.reply))) for example in examples]
+        reply_words, _ = _padded([one.readings for one in replies])
+        wordings = [one.wording for one in replies]
         wording = torch.tensor(list(map(wordings.index, wordings)))
         batch = Batch(utterances, context, profile, memory, readings, reply, reply_real, reply_words, wording)
         return Features(batch, copyable, said)
@@ -145,57 +155,63 @@ class Featurizer:
         spellings = self.typography.spellings(example.context.profile.values(), holding)
         return [self.typography.write(reply, spellings) for reply in written]
 
-    def _encode(self, text: str, limit: int) -> _Encoded:
+    def _encode(self, role: int, text: str, limit: int) -> _Encoded:
         tokens = tokenize(text)
         if len(tokens) > limit:  # a long turn's point is at its start or its end
             tokens = (*tokens[: limit // 2], _GAP, *tokens[len(tokens) - limit // 2 :])
         ids = list(map(self.vocabulary.writing, tokens))
         return _Encoded(
-            readings=(*map(self.vocabulary.reading, tokens), END),
+            said=(role, (*map(self.vocabulary.reading, tokens), END)),
             ids=[*(UNKNOWN if number is None else number for number in ids), END],
             unwritable=[(at, tokens[at]) for at, number in enumerate(ids) if number is None],
         )
 
     def sections(self, example: Example, copyable: Copyable) -> tuple[list[Item], list[Item], list[Item]]:
         """Its context, profile and memory. Their unwritable tokens are added to `copyable`."""
-        settings, role = self.settings, self.vocabulary.role
+        settings, role, writable = self.settings, self.vocabulary.role, self.vocabulary.writable
 
-        def item(role: int, text: str, limit: int, own: bool = True) -> tuple[Said, list[int]]:
-            readings, ids, unwritable = self._encoded(text, limit)
-            ids = ids[:]
-            for at, token in unwritable:
-                if own or token in copyable or self.lexicon.allows(token):
-                    ids[at] = copyable.setdefault(token, self.vocabulary.writable + len(copyable))
-            return (role, readings), ids
+        def item(encoded: _Encoded, place: int = 0, score: float = 0.0, rank: int = 0, own: bool = True) -> Item:
+            said, ids, unwritable = encoded
+            if unwritable:
+                ids = ids[:]
+                for at, token in unwritable:
+                    if own or token in copyable or self.lexicon.allows(token):
+                        ids[at] = copyable.setdefault(token, writable + len(copyable))
+            return Item(said, ids, place if place < PLACES else PLACES - 1, score, rank)
 
-        turns = [(role(name), text) for name, text in example.context.turns[-settings.turns :]]
-        turns = [(OTHER_ROLE, ""), *turns][-settings.turns :]  # an empty turn marks the chat's start
-        context = [
-            Item(*item(speaker, text, settings.turn_words), place=min(len(turns) - at, PLACES - 1))
-            for at, (speaker, text) in enumerate(turns)
-        ]
+        encoded, limit = self._encoded, settings.turn_words
+        turns = [encoded(role(name), text, limit) for name, text in example.context.turns[-settings.turns :]]
+        if len(turns) < settings.turns:
+            turns.insert(0, encoded(OTHER_ROLE, "", limit))  # an empty turn marks the chat's start
+        context = list(map(item, turns, range(len(turns), 0, -1)))
         fields = list(example.context.profile.items())[: settings.profile_fields]
-        profile = [Item(*item(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
-        placeholders = unambiguous(example.context.placeholders()) if example.memory else {}
-        memory = [
-            Item(
-                *item(role(name), rebind(text, placeholders), settings.turn_words, own=False),
-                place=min(max(MATCHED_REPLY + neighbour.reply_at - at, 0), PLACES - 1),
-                score=neighbour.score,
-                rank=rank,
-            )
-            for rank, neighbour in reversed(list(enumerate(example.memory)))
-            for at, (name, text) in enumerate(neighbour.turns)
-        ]
+        profile = [item(encoded(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
+        memory, placeholders = [], None
+        for rank, neighbour in reversed(list(enumerate(example.memory))):
+            for at, (name, text) in enumerate(neighbour.turns):
+                if "#" in text:
+                    placeholders = placeholders or unambiguous(example.context.placeholders())
+                    text = rebind(text, placeholders)
+                place = max(MATCHED_REPLY + neighbour.reply_at - at, 0)
+                memory.append(item(encoded(role(name), text, limit), place, neighbour.score, rank, False))
         return context, profile, memory
 
-    def _reply(self, text: str, copyable: Copyable) -> list[int]:
-        writing = self.vocabulary.writing
-        ids = [writing(token) or copyable.get(token) or writing(blank(token)) or UNKNOWN for token in tokenize(text)]
-        return [*ids, END][: self.settings.reply_words]
+    def _encode_reply(self, text: str) -> _Reply:
+        writing, most = self.vocabulary.writing, self.settings.reply_words
+        tokens = tokenize(text)[:most]
+        return _Reply(
+            readings=[*map(self.vocabulary.reading, tokens), END][:most],
+            ids=[*(writing(token) or writing(blank(token)) or UNKNOWN for token in tokens), END][:most],
+            unwritable=[(at, token) for at, token in enumerate(tokens) if not writing(token)],
+            wording=" ".join(words(blank(text))),
+        )
 
-    def _reply_words(self, text: str) -> list[int]:
-        return [*map(self.vocabulary.reading, tokenize(text)), END][: self.settings.reply_words]
+
+def _copying(reply: _Reply, copyable: Copyable) -> list[int]:
+    ids = reply.ids[:]
+    for at, token in reply.unwritable:
+        ids[at] = copyable.get(token, ids[at])
+    return ids
 
 
 def _padded(rows: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -217,17 +233,18 @@ def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
 
 def _section(rows: Sequence[list[Item]], distinct: dict[Said, int], lengths: np.ndarray) -> Section:
     items, present = list(chain.from_iterable(rows)), _filled(list(map(len, rows)))
-    ids, padding = _padded([list(chain.from_iterable(item.ids for item in row)) for row in rows])
-    used, real = np.array([distinct[item.said] for item in items], np.int64), padding.numpy()
+    ids, padding = _padded([reduce(iadd, map(_IDS, row), list[int]()) for row in rows])
+    said, _, places, scores, ranks = zip(*items, strict=True) if items else [()] * len(Item._fields)
+    used, real = np.fromiter(map(distinct.__getitem__, said), np.int64), padding.numpy()
     sizes = lengths[used]
     # Each word's position among the batch's words: its utterance's start there, plus its offset within.
     shifts = (lengths.cumsum() - lengths)[used] - (sizes.cumsum() - sizes)
     return Section(
         utterances=_spread(used, present),
         present=torch.from_numpy(present),
-        places=_spread(np.array([item.place for item in items], np.int64), present),
-        scores=_spread(np.array([item.score for item in items], np.float32), present),
-        ranks=_spread(np.array([item.rank for item in items], np.int64), present),
+        places=_spread(np.array(places, np.int64), present),
+        scores=_spread(np.array(scores, np.float32), present),
+        ranks=_spread(np.array(ranks, np.int64), present),
         words=_spread(shifts.repeat(sizes) + np.arange(sizes.sum()), real),
         slots=_spread(present.nonzero()[1].repeat(sizes), real),
         ids=ids,

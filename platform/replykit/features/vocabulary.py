@@ -31,6 +31,10 @@ class Vocabulary:
         return {token: number for number, token in enumerate(self.tokens)}
 
     @cached_property
+    def _roles(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.roles, PROFILE_ROLE + 1)}
+
+    @cached_property
     def _by_letter(self) -> dict[str, list[tuple[int, str]]]:
         found: dict[str, list[tuple[int, str]]] = {}
         for number, token in enumerate(self.tokens[: self.writable]):
@@ -43,7 +47,7 @@ class Vocabulary:
         return Sizes(len(self.tokens), self.writable, PROFILE_ROLE + 1 + len(self.roles), len(blanks))
 
     def role(self, name: str) -> int:
-        return PROFILE_ROLE + 1 + self.roles.index(name) if name in self.roles else OTHER_ROLE
+        return self._roles.get(name, OTHER_ROLE)
 
     def reading(self, token: str) -> int:
         """The embedding's row for a token. All the placeholders of one kind share their blank's."""
