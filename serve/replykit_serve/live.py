@@ -45,7 +45,9 @@ class Live:
         def answers(label: str) -> bool:
             try:
                 if label not in self._proven and label not in problems:
-                    self.shelf.suggester(wanted.find(label)).suggest(TRIAL)
+                    suggester = self.shelf.suggester(wanted.find(label))
+                    suggester.suggest(TRIAL)
+                    suggester.warm()
                     self._proven.add(label)
             except Exception as error:  # damage can surface as any error
                 problems[label] = str(error).partition("\n")[0] or type(error).__name__

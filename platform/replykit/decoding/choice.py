@@ -39,9 +39,10 @@ def choose(pool: Sequence[Candidate], k: int) -> list[Pick]:
     forms: dict[str, dict[str, float]] = {}  # replies with the same words differ in case and punctuation
     worths: dict[str, float] = {}
     likeliest: dict[str, int] = {}
-    for at, (text, probability, shown, worth) in enumerate(pool):
-        said[spell(text)] = said.get(spell(text), 0) + probability
-        if worth and (spelled := spell(shown)):
+    wordings = [spell(candidate.text) for candidate in pool]
+    for at, (wording, (text, probability, shown, worth)) in enumerate(zip(wordings, pool, strict=True)):
+        said[wording] = said.get(wording, 0) + probability
+        if worth and (spelled := wording if shown == text else spell(shown)):
             chances = forms.setdefault(spelled, {})
             chances[shown] = chances.get(shown, 0) + probability * worth
             worths[spelled] = max(worths.get(spelled, 0), worth)
@@ -53,7 +54,7 @@ def choose(pool: Sequence[Candidate], k: int) -> list[Pick]:
     chance = np.array(list(said.values()))
     lengths = np.array(list(map(len, said)))
     edits = cdist(options, list(said), scorer=Levenshtein.distance, dtype=np.int32)  # [shown, said]
-    shares, votes = chance / (chance.sum() or 1), np.array(list(Counter(spell(one.text) for one in pool).values()))
+    shares, votes = chance / (chance.sum() or 1), np.array(list(Counter(wordings).values()))
     # Every reply is in the pool by one draw of luck, which is hardly a vote for itself.
     draw = np.minimum(chance, min(median(candidate.probability for candidate in pool), chance.sum() / _FEWEST_DRAWS))
     savings = np.maximum(lengths - edits, 0) * (chance - _LUCK * draw * (edits == 0))

@@ -53,17 +53,18 @@ def sample(
     Samples that agree so far share one row. They are dealt out over its next words at even steps from one
     random offset, which is less noisy than a draw for each.
     """
-    draws = [iter(np.random.default_rng(seed).random(max_words * samples)) for seed in seeds]
+    draws = [iter(memoryview(np.random.default_rng(seed).random(max_words * samples))) for seed in seeds]
 
     def branch(chances: Chances, counts: NDArray, owners: list[int]) -> tuple[Ids, Ids, NDArray]:
         best = chances.max(1)
-        rows, words = np.divmod((chances >= pruning.rarest * best[:, None]).ravel().nonzero()[0], chances.shape[1])
-        odds = np.power(chances[rows, words] / best[rows], 1 / temperature, dtype=float)
+        places = (chances >= pruning.rarest * best[:, None]).ravel().nonzero()[0]
+        rows, words = np.divmod(places, chances.shape[1])
+        odds = np.power(chances.take(places) / best.take(rows), 1 / temperature, dtype=float)
         offsets = np.array([next(draws[owner]) for owner in owners])
         # Each row ends at a whole number, so one running sum serves them all.
         dealt = np.floor((odds * (counts / np.bincount(rows, odds))[rows]).cumsum() + offsets[rows])
         dealt[1:] -= dealt[:-1].copy()
-        born = dealt > 0
+        born = (dealt > 0).nonzero()[0]
         return rows[born], words[born], dealt[born]
 
     found = _grow(step, cache, branch, samples, max_words, int(pruning.stragglers * samples))
@@ -116,12 +117,14 @@ def _grow(
         if not kept:
             break
         if len(kept) < len(children):
-            parents, ids, weights = parents[kept], ids[kept], weights[kept]
+            left = np.array(kept)
+            parents, ids, weights = parents[left], ids[left], weights[left]
         cache = {name: state[parents] for name, state in cache.items()}
     return [sorted(replies, key=lambda reply: -reply.probability) for replies in found]
 
 
 def _worth_going_on(rows: list[tuple[int, float]], stragglers: int) -> set[int]:
     """The examples with more rows than `stragglers`, or with samples that agree."""
-    counts = Counter([owner for owner, _ in rows])
-    return {owner for owner, weight in rows if weight > 1 or counts[owner] > stragglers}
+    # An example's rows lie together.
+    crowded = {owner for (owner, _), (later, _) in zip(rows, rows[stragglers:], strict=False) if owner == later}
+    return crowded | {owner for owner, weight in rows if weight > 1}

@@ -136,7 +136,8 @@ class Featurizer:
         replies = [self._reply(example.reply) for example in examples]
         reply, reply_real = _padded(list(map(_copying, replies, copyable)))
         copied, _ = _padded([list(map(self.vocabulary.reading, own)) for own in copyable])
-        readings = torch.cat([torch.arange(self.vocabulary.writable).expand(len(examples), -1), copied], dim=1)
+        common = np.arange(self.vocabulary.writable)[None].repeat(len(examples), 0)
+        readings = torch.from_numpy(np.concatenate([common, copied.numpy()], axis=1))
         reply_words, _ = _padded([one.readings for one in replies])
         wordings = [one.wording for one in replies]
         wording = torch.tensor(list(map(wordings.index, wordings)))

@@ -25,13 +25,13 @@ class Graph:
         options.enable_mem_pattern = False  # it would keep a plan for every set of shapes that it has met
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        self._inputs = [one.name for one in self._session.get_inputs()]
+        self.inputs = [one.name for one in self._session.get_inputs()]
         self._outputs = [one.name for one in self._session.get_outputs()]
         self._names = [name.removeprefix("=") for name in self._outputs]
 
     def __call__(self, given: Mapping[str, NDArray]) -> Arrays:
         """`given` may hold more than it reads."""
-        found = self._session.run(self._outputs, {name: given[name] for name in self._inputs})
+        found = self._session.run(self._outputs, {name: given[name] for name in self.inputs})
         return dict(zip(self._names, found, strict=True))
 
 

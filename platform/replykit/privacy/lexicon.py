@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -40,10 +41,10 @@ _MAX_SHARE_HIDDEN = 1 / 3
 K = TypeVar("K", bound=Hashable)
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 15)
 def units(text: str) -> frozenset[str]:
     """What must each be public, or in the chat at hand, for a text to be shown."""
-    return frozenset(unit for match in _RUN.finditer(text) for unit in _units_of(match))
+    return frozenset(map(sys.intern, chain.from_iterable(map(_units_of, _RUN.finditer(text)))))
 
 
 def _units_of(match: re.Match[str]) -> list[str]:

@@ -42,6 +42,7 @@ class Asker:
         self._classifier = IssueClassifier.load(bundle.folder)
         retrieves = model_kind(bundle.model).retrieves
         self._memory = Memory(bundle.folder, bundle.settings.retrieval) if retrieves else None
+        self.archive = self._memory.archive if self._memory else None
         self._typing = Recent(self._search, _CHATS_KEPT)
         issues = self._classifier.issues if self._classifier else ()
         self._offer = Offer(self.mined, bundle.reply_role, issues, TemplateBook(workspace) if workspace else None)
@@ -52,13 +53,12 @@ class Asker:
     def ask(self, queries: Sequence[Query]) -> list[Asked]:
         redacted = list(map(self._redact, queries))
         lookups = [Lookup(context, chat_id(query)) for query, (context, _, _) in zip(queries, redacted, strict=True)]
-        memory, book = self._memory, self._offer.read()
+        book = self._offer.read()
         found = (self._typing if all(query.prefix for query in queries) else self._search)(lookups)
         asked = []
         for query, (context, typed, values), (matches, degraded) in zip(queries, redacted, found, strict=True):
             issue = self._issue(query, context)
-            archive = memory.archive if memory else None
-            request = Request(context, matches, self._offer.for_issue(issue), typed, chat_id(query), archive)
+            request = Request(context, matches, self._offer.for_issue(issue), typed, chat_id(query), self.archive)
             asked.append(Asked(query, request, values, issue, book, degraded))
         return asked
 

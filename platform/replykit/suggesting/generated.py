@@ -31,18 +31,14 @@ _LEAST_CHANCE = 1e-30
 _KEPT = 32
 
 
-class Writing(NamedTuple):
-    proposals: list[Proposal]
-    state: NDArray  # what DRMN makes of the chat before it reads any memory. Empty for any other network
-
-
-class _Reading(NamedTuple):
+class Reading(NamedTuple):
     """What the network has made of some examples."""
 
+    examples: Sequence[Example]
     features: Features
     step: Step
     start: Rows
-    states: NDArray
+    states: NDArray  # what DRMN makes of each chat before it reads any memory. Empty for any other network
 
 
 class Generated:
@@ -51,22 +47,35 @@ class Generated:
         self.featurizer = Featurizer.load(bundle.folder)
         self._network = load_network(bundle, bundle.model, WEIGHTS, self.featurizer).to(self._device)
         self._graphs = DrmnGraphs(folder) if (folder := graphs_of(bundle, "drmn")) else None
+        self.frees_python = bool(self._graphs)  # for most of the time that it writes
         self._read_one = lru_cache(_KEPT)(lambda example: self._read([example]))  # for its next keystroke
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
-        return [written.proposals for written in self.write(requests, self._settings.decoding)]
+        return self.write(requests, self.read(requests), self._settings.decoding)
 
-    def write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning = LIGHT) -> list[Writing]:
-        if self._graphs:
-            return [written for request in requests for written in self._write([request], settings, pruning)]
-        with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
-            return self._write(requests, settings, pruning)
-
-    def _write(self, requests: Sequence[Request], settings: DecodingSettings, pruning: Pruning) -> list[Writing]:
+    def read(self, requests: Sequence[Request]) -> list[Reading]:
+        """One for each request if graphs run the network, and else one for all."""
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]
-        features, step, start, states = self._read_one(*examples) if len(examples) == 1 else self._read(examples)
+        if self._graphs:
+            return list(map(self._read_one, examples))
+        with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
+            return [self._read_one(*examples) if len(examples) == 1 else self._read(examples)]
+
+    def write(
+        self, requests: Sequence[Request], readings: list[Reading], settings: DecodingSettings, pruning: Pruning = LIGHT
+    ) -> list[list[Proposal]]:
         if not settings.samples:
-            return [Writing([], state) for state in states]
+            return [[] for _ in requests]
+        if self._graphs:
+            pairs = zip(requests, readings, strict=True)
+            return [self._write([request], reading, settings, pruning)[0] for request, reading in pairs]
+        with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
+            return self._write(requests, readings[0], settings, pruning)
+
+    def _write(
+        self, requests: Sequence[Request], reading: Reading, settings: DecodingSettings, pruning: Pruning
+    ) -> list[list[Proposal]]:
+        examples, features, step, start, _ = reading
         allowed = [self._allowed(one.typed, own) for one, own in zip(requests, features.copyable, strict=True)]
         steering = Steering(step, allowed)
         found = search(steering, start, requests, settings, self._settings.features.reply_words, pruning)
@@ -89,21 +98,21 @@ class Generated:
                     for text, reply in zip(texts, replies, strict=True)
                 ]
             )
-        return list(map(Writing, pools, states))
+        return pools
 
     @torch.inference_mode()
     def states(self, contexts: Sequence[Context]) -> NDArray:
         """[contexts, H] what DRMN makes of each chat before it reads any memory."""
-        return self._by_torch(self.featurizer.features(list(map(Example, contexts)))).states
+        return self._by_torch(self.featurizer.features(list(map(Example, contexts))))[-1]
 
-    def _read(self, examples: Sequence[Example]) -> _Reading:
+    def _read(self, examples: Sequence[Example]) -> Reading:
         features = self.featurizer.features(examples)
-        return _Reading(features, *self._graphs.stepper(features)) if self._graphs else self._by_torch(features)
+        return Reading(examples, features, *(self._graphs.stepper if self._graphs else self._by_torch)(features))
 
-    def _by_torch(self, features: Features) -> _Reading:
+    def _by_torch(self, features: Features) -> tuple[Step, Rows, NDArray]:
         step, start, encoded = stepper(self._network, features.batch.to(self._device))
         states = encoded.chat if isinstance(encoded, Encoded) else torch.empty(len(features.batch), 0)
-        return _Reading(features, step, start, states.cpu().numpy())
+        return step, start, states.cpu().numpy()
 
     def _allowed(self, typed: Typed, copyable: Copyable) -> list[list[int]]:
         """The ids that each of the reply's first tokens may have."""

@@ -58,6 +58,11 @@ class Suggester:
             asked = self.asker.ask(batch)
             yield from map(self._answer, asked, self.proposer.propose([one.request for one in asked]))
 
+    def warm(self) -> None:
+        """Spend a few seconds so that the answers to come are quicker. It changes none of them."""
+        if warm := getattr(self.proposer, "warm", None):
+            warm(self.asker.archive)
+
     def issue_of(self, query: Query) -> str | None:
         """The query's own issue, or else what the customer's first words suggest."""
         return self.asker.issue_of(query)

@@ -4,12 +4,17 @@ import ctypes
 import platform
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import torch
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # in glibc's malloc.h
 _SMALL = 128  # hidden units
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 
 def best_device() -> torch.device:
@@ -32,6 +37,15 @@ def threads_for(queries: int, hidden: int = _SMALL) -> Iterator[None]:
     finally:
         if alone:
             torch.set_num_threads(usual)
+
+
+def side_by_side(first: Callable[[], A], second: Callable[[], B], worth_it: bool) -> tuple[A, B]:
+    """On two threads, if this one may use more than one core."""
+    if not worth_it or torch.get_num_threads() == 1:
+        return first(), second()
+    with ThreadPoolExecutor(1) as helper:  # one that was kept would be lost in a fork
+        found = helper.submit(second)
+        return first(), found.result()
 
 
 def has_bf16(device: torch.device) -> bool:

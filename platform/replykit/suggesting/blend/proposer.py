@@ -3,17 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
+
+from numpy.typing import NDArray
 
 from replykit.decoding.search import STRAGGLERS, Pruning
+from replykit.privacy.lexicon import units
+from replykit.privacy.placeholders import rebind
 from replykit.registry.bundle import Bundle
+from replykit.retrieval.archive import Archive
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.blend.pool import Pool, gather
-from replykit.suggesting.blend.recall import Recall
+from replykit.suggesting.blend.recall import Recall, Recalled
 from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.proposer import Proposal, Request
+from replykit.training.hardware import side_by_side
 
 PRETRAINED = "pretrained.safetensors"
 _PRUNING = Pruning(rarest=0.2, stragglers=STRAGGLERS)  # the memory has the rare wordings
@@ -41,6 +47,11 @@ class Blend:
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return list(map(self.weights.apply, self.pools(requests)))
 
+    def warm(self, archive: Archive) -> None:
+        """Work out now what the first few thousand queries would otherwise each wait for a part of."""
+        for past in self._recall.read_ahead(archive):
+            units(rebind(past.text, {}))
+
     def pools(self, requests: Sequence[Request]) -> list[Pool]:
         wanted = list(map(self._samples, requests))
         pools = {}
@@ -56,18 +67,20 @@ class Blend:
         return 0 if enough else max(self._settings.samples // _TYPED_SHARE, 1)
 
     def _pools(self, requests: Sequence[Request], samples: int) -> list[Pool]:
-        networks, nothing = self._networks, [list[Proposal]() for _ in requests]
-        written = networks.generated.write(requests, replace(self._decoding, samples=samples), _PRUNING)
-        sources = zip(
-            requests,
-            networks.chat_vectors([request.context for request in requests]),
-            written,
-            networks.ranked.best(requests, self._settings.templates) if networks.ranked else nothing,
-            self._pretrained.propose(requests) if self._pretrained and samples else nothing,
-            strict=True,
+        generated, nothing = self._networks.generated, [list[Proposal]() for _ in requests]
+        readings = generated.read(requests)
+        states = [state for reading in readings for state in reading.states]
+        written, (recalled, templates) = side_by_side(
+            partial(generated.write, requests, readings, replace(self._decoding, samples=samples), _PRUNING),
+            partial(self._past, requests, states),
+            worth_it=bool(samples) and generated.frees_python,
         )
-        pools = []
-        for request, vector, (generated, state), templates, pretrained in sources:
-            recalled = self._recall.find(request, state, vector)
-            pools.append(gather(request, recalled, generated, templates, pretrained, self._rarity, self._role))
-        return pools
+        pretrained = self._pretrained.propose(requests) if self._pretrained and samples else nothing
+        sources = zip(requests, recalled, written, templates, pretrained, strict=True)
+        return [gather(*found, self._rarity, self._role) for found in sources]
+
+    def _past(self, requests: Sequence[Request], states: list[NDArray]) -> tuple[list[Recalled], list[list[Proposal]]]:
+        """The retrieved replies and the templates."""
+        ranked, vectors = self._networks.ranked, self._networks.chat_vectors([one.context for one in requests])
+        templates = ranked.best(requests, self._settings.templates) if ranked else [[] for _ in requests]
+        return list(map(self._recall.find, requests, states, vectors)), templates
