@@ -1,11 +1,13 @@
 """What the machine at hand can do."""
 
 import ctypes
+import os
 import platform
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -13,8 +15,7 @@ import torch
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # in glibc's malloc.h
 _SMALL = 128  # hidden units
 
-A = TypeVar("A")
-B = TypeVar("B")
+T = TypeVar("T")
 
 
 def best_device() -> torch.device:
@@ -39,13 +40,15 @@ def threads_for(queries: int, hidden: int = _SMALL) -> Iterator[None]:
             torch.set_num_threads(usual)
 
 
-def side_by_side(first: Callable[[], A], second: Callable[[], B], worth_it: bool) -> tuple[A, B]:
-    """On two threads, if this one may use more than one core."""
-    if not worth_it or torch.get_num_threads() == 1:
-        return first(), second()
-    with ThreadPoolExecutor(1) as helper:  # one that was kept would be lost in a fork
-        found = helper.submit(second)
-        return first(), found.result()
+def aside(work: Callable[[], T], worth_it: bool) -> Callable[[], T]:
+    """Call what it gives, once, for the result. Another thread starts now, if this one may use several cores."""
+    return _helpers(os.getpid()).submit(work).result if worth_it and torch.get_num_threads() > 1 else work
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads."""
+    return ThreadPoolExecutor(thread_name_prefix="aside")
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -19,7 +19,7 @@ from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.proposer import Proposal, Request
-from replykit.training.hardware import side_by_side
+from replykit.training.hardware import aside
 
 PRETRAINED = "pretrained.safetensors"
 _PRUNING = Pruning(rarest=0.2, stragglers=STRAGGLERS)  # the memory has the rare wordings
@@ -70,17 +70,15 @@ class Blend:
         generated, nothing = self._networks.generated, [list[Proposal]() for _ in requests]
         readings = generated.read(requests)
         states = [state for reading in readings for state in reading.states]
-        written, (recalled, templates) = side_by_side(
-            partial(generated.write, requests, readings, replace(self._decoding, samples=samples), _PRUNING),
-            partial(self._past, requests, states),
-            worth_it=bool(samples) and generated.frees_python,
-        )
+        past = aside(partial(self._past, requests, states), bool(samples) and generated.frees_python)
+        written = generated.write(requests, readings, replace(self._decoding, samples=samples), _PRUNING)
         pretrained = self._pretrained.propose(requests) if self._pretrained and samples else nothing
+        recalled, templates = past()
         sources = zip(requests, recalled, written, templates, pretrained, strict=True)
         return [gather(*found, self._rarity, self._role) for found in sources]
 
     def _past(self, requests: Sequence[Request], states: list[NDArray]) -> tuple[list[Recalled], list[list[Proposal]]]:
-        """The retrieved replies and the templates."""
+        """The retrieved replies, and the templates."""
         ranked, vectors = self._networks.ranked, self._networks.chat_vectors([one.context for one in requests])
         templates = ranked.best(requests, self._settings.templates) if ranked else [[] for _ in requests]
         return list(map(self._recall.find, requests, states, vectors)), templates
