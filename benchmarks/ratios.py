@@ -2,15 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
-T = TypeVar("T")
 ROUNDS = 5
 
 
-def seconds(call: Callable[[T], object], inputs: Iterable[T]) -> list[float]:
+def seconds[T](call: Callable[[T], object], inputs: Iterable[T]) -> list[float]:
     times = []
     for one in inputs:
         started = time.perf_counter()

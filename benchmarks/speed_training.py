@@ -59,7 +59,7 @@ class Race:
         self._every = max(self.replies // self.size // _LOOKS_IN_AN_EPOCH, 1)
         self._vectors = None
         if settings.model.word2vec:
-            self._vectors = word_vectors(lambda: train, self.featurizer.vocabulary, settings.model.embedding, 0)
+            self._vectors = word_vectors(train, self.featurizer.vocabulary, settings.model.embedding, 0)
         for kind in (Drmn, PlainDrmn):  # neither is to pay for starting the libraries
             self._new(kind).loss(self.dev[0])[0].backward()
         gc.freeze()  # nor for walking a whole corpus's examples
@@ -78,8 +78,8 @@ class Race:
         optimizer = torch.optim.AdamW(model.parameters(), settings.learning_rate, weight_decay=settings.weight_decay)
         examples, generator = list(chain.from_iterable(self.train)), random.Random(0)
         order = [one for _ in range(settings.epochs or 1) for one in generator.sample(examples, len(examples))]
-        loaders = _LOADERS if self.device.type == "cuda" else 0
-        batches = iter(DataLoader(order, self.size, collate_fn=self.featurizer.batch, num_workers=loaders))
+        loaders = {"num_workers": _LOADERS, "multiprocessing_context": "fork"} if self.device.type == "cuda" else {}
+        batches = iter(DataLoader(order, self.size, collate_fn=self.featurizer.batch, **loaders))
         curve, look = self._watch(model)
         for step, batch in enumerate(batches, 1):
             left = 1 - step * self.size / len(order)

@@ -1,12 +1,12 @@
 # Ray's nodes and the MLflow server, in one image. It has never been built: see docs/cluster.md.
 #   docker build -f infra/Dockerfile -t replykit .
 # For GPUs, add --build-arg TORCH_INDEX=https://pypi.org/simple
-FROM python:3.11-slim
+FROM python:3.14-slim
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 
 # KubeRay's probes call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
-RUN pip install --no-cache-dir --index-url "$TORCH_INDEX" torch==2.13.0
+RUN pip install --no-cache-dir --index-url "$TORCH_INDEX" torch==2.16.0
 
 WORKDIR /opt/replykit
 COPY pyproject.toml README.md ./

@@ -177,10 +177,10 @@ def test_the_memorys_attention_is_given_for_each_public_word(bundles):
 
 def test_word2vec_puts_words_of_a_kind_together():
     vocabulary = fit_featurizer(CHATS).vocabulary
-    vectors = word_vectors(lambda: CHATS * 5, vocabulary, 16, seed=0)
+    vectors = word_vectors(CHATS * 5, vocabulary, 16, seed=0)
     boots, kettle, goodbye = (vectors[vocabulary.reading(word)] for word in ("boots", "kettle", "goodbye"))
     assert boots @ kettle > boots @ goodbye + 0.3
-    assert not word_vectors(list, vocabulary, 16, seed=0).any()
+    assert not word_vectors([], vocabulary, 16, seed=0).any()
 
 
 def test_the_paper_recipe_trains_from_word2vec(tmp_path):

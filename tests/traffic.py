@@ -179,7 +179,7 @@ class Traffic:
     def _post(self, connection, path, content):
         try:
             status, body = self._plan[0].post(connection, path, content)
-        except (OSError, http.client.HTTPException):
+        except OSError, http.client.HTTPException:
             status, body = "no response", None
             connection.close()
         with self._counting:

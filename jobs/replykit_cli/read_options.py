@@ -24,7 +24,7 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
         add(flag, metavar=metavar, help=meaning, action="append", default=[])
 
 
-def read_options(args: argparse.Namespace) -> "ReadOptions":
+def read_options(args: argparse.Namespace) -> ReadOptions:
     from replykit.readers.options import ReadOptions
 
     return ReadOptions(

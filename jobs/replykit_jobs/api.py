@@ -71,7 +71,7 @@ def checked(
     read_options: ReadOptions | None,
     scale: Scale,
     reporter: Reporter | None,
-) -> Iterator["Pipeline"]:
+) -> Iterator[Pipeline]:
     """A pipeline, once all that can be checked beforehand has been."""
     reporter, options, role = reporter or Reporter(), read_options or ReadOptions(), reply_role.strip().lower()
     place = open_workspace(workspace, reporter)

@@ -37,7 +37,7 @@ def compare(
     A model that fails is in the result's `failures`. With no `data`, it uses the synthetic sample.
     """
 
-    def settings_with(own: Mapping[str, Any]) -> "Settings":
+    def settings_with(own: Mapping[str, Any]) -> Settings:
         return read_settings(recipe, {**(settings or {}), **own}, sample=data is None)
 
     reporter = reporter or Reporter()

@@ -29,7 +29,7 @@ class Corpus:
     @classmethod
     def check(
         cls, data: str | Path, role: str, options: ReadOptions, report: Report, workspace: Workspace | None = None
-    ) -> "Corpus":
+    ) -> Corpus:
         """The customers who were erased from `workspace` are left out."""
         erased = Erased.read(workspace) if workspace else Erased()
         left_out: set[str] = set()

@@ -27,7 +27,7 @@ class Exam:
     shards: Path
 
     @classmethod
-    def set(cls, stages: Stages, split: str, max_chats: int) -> "Exam":
+    def set(cls, stages: Stages, split: str, max_chats: int) -> Exam:
         """Data that was given with no test split is judged on dev."""
         shards, role = stages.prepared(), stages.role
         prepared = Prepared.read(shards)

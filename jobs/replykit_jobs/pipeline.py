@@ -212,5 +212,5 @@ class Pipeline:
         return champion.label, self._judge(suggester, dev, "Scoring the champion on dev")["saved@4"]
 
 
-def _curves(epoch: "Epoch") -> dict[str, float | None]:
+def _curves(epoch: Epoch) -> dict[str, float | None]:
     return {name: value for name, value in asdict(epoch).items() if name != "number"}

@@ -28,7 +28,7 @@ class Nodes:
     nodes: NonNegativeInt = 1
 
     @classmethod
-    def having(cls, resources: Mapping[str, float]) -> "Nodes":
+    def having(cls, resources: Mapping[str, float]) -> Nodes:
         return cls(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)))
 
 
@@ -36,7 +36,7 @@ def possible_nodes(described: str) -> list[Nodes]:
     """Ray's autoscaler does not tell what it may add, so the user must."""
     try:
         return TypeAdapter(list[Nodes]).validate_python(yaml.safe_load(described) or [])
-    except (ValidationError, yaml.YAMLError):
+    except ValidationError, yaml.YAMLError:
         raise ReplykitError(f"{VARIABLE} must look like [{{nodes: 4, cpus: 8, gpus: 1}}].") from None
 
 
@@ -57,7 +57,7 @@ class Capacity:
     possible: list[Nodes]  # if the autoscaler adds all that it may
 
     @classmethod
-    def now(cls) -> "Capacity":
+    def now(cls) -> Capacity:
         return cls(
             list(map(Nodes.having, free_resources())),
             [Nodes.having(node["Resources"]) for node in ray.nodes() if node["Alive"]],

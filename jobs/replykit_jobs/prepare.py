@@ -34,7 +34,7 @@ class Prepared:
     held_out: dict[str, list[tuple[int, int]]]  # where each dev and test chat is in the user's files
 
     @classmethod
-    def read(cls, folder: Path) -> "Prepared":
+    def read(cls, folder: Path) -> Prepared:
         saved = json.loads((folder / _FILE).read_text("utf-8"))
         held_out = {split: [(file, at) for file, at in places] for split, places in saved["held_out"].items()}
         return cls(saved["chats"], saved["replies"], held_out)

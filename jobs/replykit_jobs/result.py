@@ -17,7 +17,7 @@ class Trained:
     champion_saved: float | None  # its saved@4 on the same dev data
     seconds: float
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame.from_dict(self.figures, orient="index")

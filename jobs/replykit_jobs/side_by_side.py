@@ -95,10 +95,10 @@ def build(plan: Blueprint, dev: list[Conversation]) -> Built:
     epochs: list[dict[str, Any]] = []
     seconds: dict[str, float] = {}
 
-    def train(job: "Assignment", shards: Path, checkpoints: Path, folder: Path, reporter: object, log: Log) -> None:
+    def train(job: Assignment, shards: Path, checkpoints: Path, folder: Path, reporter: object, log: Log) -> None:
         from replykit_jobs.worker import train_here
 
-        def note(epoch: "Epoch") -> None:
+        def note(epoch: Epoch) -> None:
             seconds[job.model] = epoch.training_seconds
             log(epoch)
 

@@ -117,7 +117,7 @@ class Stages(ExitStack):
                 nodes = set(other_nodes())
                 try:
                     return build(folder)
-                except (ReplykitError, ray.exceptions.RayError):
+                except ReplykitError, ray.exceptions.RayError:
                     ask_nodes()
                     if nodes <= set(other_nodes()):
                         raise

@@ -20,8 +20,8 @@ FIGURES = ("saved@4", "saved@1", "match@4", "match@1", "rouge1", "rougeL", "bleu
 class Standing:
     name: str  # as it was asked for
     version: Version
-    card: "Scorecard"
-    estimates: dict[str, "Estimate"]  # of `FIGURES`
+    card: Scorecard
+    estimates: dict[str, Estimate]  # of `FIGURES`
     training_seconds: float | None  # none for a model that has no weights
 
     def figures(self) -> dict[str, float | None]:
@@ -48,17 +48,17 @@ class Comparison:
     chats: int
     replies: int
     budget: str
-    completion: "Keystrokes | None"  # of the best model
+    completion: Keystrokes | None  # of the best model
     champion: Version | None
     report: Path
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         import pandas as pd
 
         rows = {one.name: {"version": one.version.label, **one.figures()} for one in self.standings}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
 
-    def difference(self, first: str, second: str, figure: str = "saved@4") -> "Difference":
+    def difference(self, first: str, second: str, figure: str = "saved@4") -> Difference:
         """How far one model is ahead of another on the same chats, in any figure but BLEU."""
         from replykit.evaluation.intervals import paired
 
@@ -66,7 +66,7 @@ class Comparison:
         (ahead, wholes), (behind, _) = marks[first].sums(figure), marks[second].sums(figure)
         return paired(ahead, behind, wholes)
 
-    def gaps(self) -> dict[str, "Difference"]:
+    def gaps(self) -> dict[str, Difference]:
         """Each other model's saved@4 less the best one's. The p-values allow for there being several tests."""
         from replykit.evaluation.intervals import holm
 

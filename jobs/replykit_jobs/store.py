@@ -35,7 +35,7 @@ class Store:
     bucket: S3Path | None = None
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Store":
+    def of(cls, workspace: Workspace) -> Store:
         store = cls(workspace.root, configured_storage())
         if store.bucket and store.bucket not in Elsewhere.read(workspace).storages:
             store.check()

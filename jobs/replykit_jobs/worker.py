@@ -32,6 +32,7 @@ from replykit_jobs.reporter import Reporter
 from replykit_jobs.scale import Scale
 from replykit_jobs.shards import training_chats
 from replykit_jobs.store import LOCAL, Store
+from replykit_jobs.word_vectors import word_vectors
 
 _STATE = "training.pt"
 _SECONDS_BETWEEN_REPORTS = 2.0
@@ -139,12 +140,7 @@ class Run:
                 raise ReplykitError(f"{self._file}: the checkpoint is damaged. Delete it, to start anew.") from None
 
     def _word_vectors(self, shards: Path) -> torch.Tensor:
-        from replykit_jobs.word_vectors import word_vectors  # gensim is slow to import
-
-        def chats() -> Iterator[Chat]:
-            return training_chats(shards, self._job.store)
-
-        settings = self._job.settings
+        chats, settings = training_chats(shards, self._job.store), self._job.settings
         return word_vectors(chats, self._featurizer.vocabulary, settings.model.embedding, settings.training.seed)
 
     def _examples(self, rows: Iterable[dict[str, Any]]) -> Iterator[list[Example]]:

@@ -1,11 +1,8 @@
 """Limits on a setting, written beside its default and checked when a recipe is read."""
 
 from dataclasses import field
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def bounded(default: T, **bounds: float) -> T:
+def bounded[T](default: T, **bounds: float) -> T:
     """`bounds` are pydantic's: `ge`, `gt`, `le` and `lt`."""
     return field(default=default, metadata=bounds)

@@ -24,6 +24,6 @@ class ModelKind:
     def load_featurizer(self, folder: Path) -> Any:
         return resolve_name(self.featurizer).load(folder)
 
-    def build_network(self, vocabulary: "Vocabulary", settings: "ModelSettings") -> Any:
+    def build_network(self, vocabulary: Vocabulary, settings: ModelSettings) -> Any:
         """A `Generator`, or a `Ranker`, as the proposer expects."""
         return resolve_name(self.network)(vocabulary.sizes, settings, **self.options)

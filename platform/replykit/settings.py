@@ -36,7 +36,7 @@ class Settings:
     pretrained: PretrainedSettings = field(default_factory=PretrainedSettings)
 
     @classmethod
-    def from_flat(cls, flat: dict[str, Any]) -> "Settings":
+    def from_flat(cls, flat: dict[str, Any]) -> Settings:
         sections: dict[str, dict[str, Any]] = {}
         for key, value in flat.items():
             section, _, name = key.partition(".")

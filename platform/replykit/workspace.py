@@ -19,7 +19,7 @@ class Workspace:
     root: Path
 
     @classmethod
-    def find(cls, path: str | Path | None = None) -> "Workspace":
+    def find(cls, path: str | Path | None = None) -> Workspace:
         return cls(Path(path or os.environ.get(VARIABLE) or DEFAULT).expanduser().resolve())
 
     def folder(self, name: str) -> Path:
@@ -42,7 +42,7 @@ def read_stored(path: Path, version: int) -> dict[str, Any]:
         found = stored.pop("format")
     except OSError as error:
         raise ReplykitError(f"{path}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise ReplykitError(f"{path}: damaged. Restore it from a backup.") from None
     if found not in range(1, version + 1):
         raise ReplykitError(f"{path}: has format {found}, and this replykit reads {version}. Upgrade replykit.")

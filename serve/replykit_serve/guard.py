@@ -76,7 +76,7 @@ class _Replica(BodyLimit):
 
 
 class _Proxy(BodyLimit):
-    def __init__(self, app: ASGIApp, shortcut: "Shortcut") -> None:
+    def __init__(self, app: ASGIApp, shortcut: Shortcut) -> None:
         super().__init__(app)
         self._shortcut = shortcut
 

@@ -31,7 +31,7 @@ class Role(StrEnum):
     LEAD = "lead"
     ADMINISTRATOR = "administrator"
 
-    def includes(self, other: "Role") -> bool:
+    def includes(self, other: Role) -> bool:
         return list(Role).index(self) >= list(Role).index(other)
 
 
@@ -124,7 +124,7 @@ def _read(path: Path, state: tuple[int, ...]) -> Stored:
         return {
             name: key | {"role": Role(key["role"]), "digest": key["digest"]} for name, key in stored["keys"].items()
         }
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise ReplykitError(f"{path}: damaged. Restore it from a backup, or delete it to start anew.") from None
 
 

@@ -28,7 +28,7 @@ class Options(BaseModel):
         return self
 
     @classmethod
-    def checked(cls, given: dict[str, Any]) -> "Options":
+    def checked(cls, given: dict[str, Any]) -> Options:
         try:
             return cls.model_validate({name: value for name, value in given.items() if value is not None})
         except ValidationError as error:

@@ -63,7 +63,7 @@ class Shortcut:
         try:
             async with self._session.post(url, data=body, headers=headers, allow_redirects=False) as response:
                 content = await response.read()
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             self._ports = [other for other in self._ports if other != port]
             return False
         finally:

@@ -41,7 +41,7 @@ def draw(trials: Sequence[Trial], space: Space, model: str, file: Path) -> None:
     figure.savefig(file, dpi=110)
 
 
-def _panel(panel: "Axes", trials: Sequence[Trial], values: Mapping[int, float], key: str, axis: Choice | Range) -> None:
+def _panel(panel: Axes, trials: Sequence[Trial], values: Mapping[int, float], key: str, axis: Choice | Range) -> None:
     best = max(trials, key=lambda one: -1 if one.saved is None else one.saved)
     places = {value: at for at, value in enumerate(_ordered(axis))} if isinstance(axis, Choice) else {}
     marks, by_place = defaultdict(list), defaultdict(list)

@@ -43,7 +43,7 @@ class Record:
     run: str = ""
 
     @classmethod
-    def load(cls, store: Store, folder: Path) -> "Record | None":
+    def load(cls, store: Store, folder: Path) -> Record | None:
         if not store.exists(folder / _FILE):
             return None
         with store.opening(folder / _FILE) as file:

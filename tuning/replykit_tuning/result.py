@@ -18,7 +18,7 @@ class Tuned:
     best: Trial
     plot: Path
 
-    def table(self) -> "pd.DataFrame":
+    def table(self) -> pd.DataFrame:
         """The best first."""
         import pandas as pd
 

@@ -71,7 +71,7 @@ class Space:
     axes: dict[str, Choice | Range]
 
     @classmethod
-    def read(cls, entries: Iterable[tuple[str, str, Any]], checked: Checked) -> "Space":
+    def read(cls, entries: Iterable[tuple[str, str, Any]], checked: Checked) -> Space:
         """Each entry is where it was written, a setting, and a list of its values or `LOW..HIGH`."""
         axes = {}
         for place, key, given in entries:
@@ -82,7 +82,7 @@ class Space:
         return cls(axes)
 
     @classmethod
-    def usual(cls, model: str, fixed: Iterable[str]) -> "Space":
+    def usual(cls, model: str, fixed: Iterable[str]) -> Space:
         """The DRMN paper's two, as far as the model has them and the user has not fixed them."""
         kind = model_kind(model)
         having = [_TOP_K] * bool(kind.network and kind.retrieves) + [_HIDDEN] * bool(kind.network)

@@ -99,7 +99,7 @@ def _figures(brief: Brief, plan: Blueprint, news: _News) -> dict[str, float]:
     if not ray.get_gpu_ids():  # or torch would take one that was not given to it
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
-    def train(job: "Assignment", shards: Path, checkpoints: Path, folder: Path, reporter: Reporter, log: Log) -> None:
+    def train(job: Assignment, shards: Path, checkpoints: Path, folder: Path, reporter: Reporter, log: Log) -> None:
         first = job.model == plan.lessons[0].network.model
         job = replace(job, milestones=MILESTONES * first, checkpoint_minutes=brief.scale.checkpoint_minutes)
         if (brief.scale.workers or 1) > 1:

@@ -1,17 +1,14 @@
 """JSON Lines, read one checked record at a time."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from replykit.errors import ReplykitError
 from replykit.validation import explain
 
-R = TypeVar("R", bound=BaseModel)
 
-
-def parse_lines(lines: Iterable[bytes], kind: type[R], name: str) -> Iterator[R]:
+def parse_lines[R: BaseModel](lines: Iterable[bytes], kind: type[R], name: str) -> Iterator[R]:
     """Parse each line that is not blank. `name` is what an error calls the input."""
     for number, line in enumerate(lines, start=1):
         try:

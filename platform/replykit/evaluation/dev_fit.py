@@ -46,7 +46,7 @@ def fit_on_dev(bundle: Bundle, dev: Sequence[Conversation], progress: Progress =
     Calibration.fit(found, close).save(bundle.folder)
 
 
-def blend_pools(suggester: Suggester, turns: Sequence[Due], progress: Progress = _silent) -> list[tuple[Asked, "Pool"]]:
+def blend_pools(suggester: Suggester, turns: Sequence[Due], progress: Progress = _silent) -> list[tuple[Asked, Pool]]:
     from replykit.suggesting.blend.proposer import Blend  # the other models may not need torch
 
     assert isinstance(suggester.proposer, Blend)
@@ -55,7 +55,7 @@ def blend_pools(suggester: Suggester, turns: Sequence[Due], progress: Progress =
     return [pair for asked in batches for pair in zip(asked, pools([one.request for one in asked]), strict=True)]
 
 
-def lessons(suggester: Suggester, turns: Sequence[Due], pools: Sequence[tuple[Asked, "Pool"]]) -> list["Lesson"]:
+def lessons(suggester: Suggester, turns: Sequence[Due], pools: Sequence[tuple[Asked, Pool]]) -> list[Lesson]:
     from replykit.suggesting.blend.fitting import Lesson
 
     role = suggester.bundle.reply_role

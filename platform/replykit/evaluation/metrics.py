@@ -44,7 +44,7 @@ class Marks:
         suggestions: Sequence[Sequence[str]],
         scores: Sequence[Sequence[float]] = (),
         chats: Sequence[int] | None = None,
-    ) -> "Marks":
+    ) -> Marks:
         sent = list(map(words, replies))
         lengths = np.array(list(map(len, sent)))
         edits, chances = lengths[:, None].repeat(SHOWN, axis=1), np.full((len(sent), SHOWN), NOTHING)
@@ -65,10 +65,10 @@ class Marks:
         return {name: array.tolist() for name, array in vars(self).items()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Marks":
+    def from_json(cls, stored: dict[str, Any]) -> Marks:
         return cls(**{name: np.array(values) for name, values in stored.items()})
 
-    def where(self, turns: NDArray[Any]) -> "Marks":
+    def where(self, turns: NDArray[Any]) -> Marks:
         return Marks(**{name: array[turns] for name, array in vars(self).items()})
 
     @property

@@ -32,7 +32,7 @@ class Scorecard:
     heat_maps: list[HeatMap]  # of the first exhibits, for a model that reads a memory
 
     @classmethod
-    def of(cls, bundle: Bundle, turns: Sequence[Due], exhibits: Sequence[int], screen: Screen) -> "Scorecard":
+    def of(cls, bundle: Bundle, turns: Sequence[Due], exhibits: Sequence[int], screen: Screen) -> Scorecard:
         suggester = Suggester(bundle)
         answers = replay(suggester, turns)
         if cause := next((answer.degraded for answer in answers if answer.degraded), None):
@@ -47,7 +47,7 @@ class Scorecard:
         write_stored(path, FORMAT, vars(self) | {"marks": self.marks.to_json()})
 
     @classmethod
-    def load(cls, path: Path) -> "Scorecard":
+    def load(cls, path: Path) -> Scorecard:
         stored = read_stored(path, FORMAT)
         return cls(Marks.from_json(stored.pop("marks")), **stored)
 

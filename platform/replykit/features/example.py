@@ -18,7 +18,7 @@ class Neighbour:
     score: float
 
     @classmethod
-    def around(cls, match: Match, settings: MemorySettings) -> "Neighbour":
+    def around(cls, match: Match, settings: MemorySettings) -> Neighbour:
         first = max(match.position - settings.turns_before, 0)
         last = min(match.position + settings.turns_after, len(match.chat.turns) - 1)
         turns = tuple(map(match.chat.as_lent, range(first, last + 1)))

@@ -87,7 +87,7 @@ class Featurizer:
         settings: FeatureSettings,
         lexicon: Lexicon,
         min_customers: int,
-    ) -> "Featurizer":
+    ) -> Featurizer:
         """`chats` streams the training split, anew at each call."""
         vocabulary = Vocabulary.fit(chats(), role, lexicon, min_customers, settings.vocabulary)
 
@@ -107,7 +107,7 @@ class Featurizer:
         self.phrasebook.save(folder)
 
     @classmethod
-    def load(cls, folder: Path) -> "Featurizer":
+    def load(cls, folder: Path) -> Featurizer:
         parts = json.loads((folder / _FILE).read_text("utf-8"))
         saved = parts["vocabulary"]
         return cls(
@@ -123,7 +123,7 @@ class Featurizer:
 
     def features(self, examples: Sequence[Example]) -> Features:
         copyable: list[Copyable] = [{} for _ in examples]
-        sections = list(map(self.sections, examples, copyable))
+        sections = list(map(self.sections, examples, copyable, strict=True))
         said = list(dict.fromkeys([item.said for parts in sections for items in parts for item in items]))
         distinct = dict(zip(said, range(len(said)), strict=True))
         lengths = np.array([len(readings) for _, readings in distinct])
@@ -134,7 +134,7 @@ class Featurizer:
         )
         context, profile, memory = (_section(rows, distinct, lengths) for rows in zip(*sections, strict=True))
         replies = [self._reply(example.reply) for example in examples]
-        reply, reply_real = _padded(list(map(_copying, replies, copyable)))
+        reply, reply_real = _padded(list(map(_copying, replies, copyable, strict=True)))
         copied, _ = _padded([list(map(self.vocabulary.reading, own)) for own in copyable])
         common = np.arange(self.vocabulary.writable)[None].repeat(len(examples), 0)
         readings = torch.from_numpy(np.concatenate([common, copied.numpy()], axis=1))
@@ -184,7 +184,7 @@ class Featurizer:
         turns = [encoded(role(name), text, limit) for name, text in example.context.turns[-settings.turns :]]
         if len(turns) < settings.turns:
             turns.insert(0, encoded(OTHER_ROLE, "", limit))  # an empty turn marks the chat's start
-        context = list(map(item, turns, range(len(turns), 0, -1)))
+        context = list(map(item, turns, range(len(turns), 0, -1), strict=True))
         fields = list(example.context.profile.items())[: settings.profile_fields]
         profile = [item(encoded(PROFILE_ROLE, field_text(*field), settings.field_words)) for field in fields]
         memory, placeholders = [], None

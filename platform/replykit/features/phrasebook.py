@@ -27,7 +27,7 @@ class Phrasebook:
         self._holds = lru_cache(1 << 15)(self._search)
 
     @classmethod
-    def fit(cls, replies: Iterable[Sequence[int]], writable: int) -> "Phrasebook":
+    def fit(cls, replies: Iterable[Sequence[int]], writable: int) -> Phrasebook:
         runs = {run for ids in replies for run in _runs(ids, writable)}
         return cls(np.sort(np.fromiter(runs, np.int64)), writable)
 
@@ -46,7 +46,7 @@ class Phrasebook:
         save_file({"runs": self._runs}, folder / _FILE)
 
     @classmethod
-    def load(cls, folder: Path, writable: int) -> "Phrasebook":
+    def load(cls, folder: Path, writable: int) -> Phrasebook:
         return cls(load_file(folder / _FILE)["runs"], writable)
 
 

@@ -62,7 +62,7 @@ class Vocabulary:
         return [number for number, token in self._by_letter.get(start[0], ()) if token.startswith(start)]
 
     @classmethod
-    def fit(cls, chats: Iterable[Chat], role: str, lexicon: Lexicon, min_customers: int, size: int) -> "Vocabulary":
+    def fit(cls, chats: Iterable[Chat], role: str, lexicon: Lexicon, min_customers: int, size: int) -> Vocabulary:
         tally: CustomerTally[str] = CustomerTally(min_customers)
         read: Counter[str] = Counter()
         written: Counter[str] = Counter()

@@ -38,8 +38,8 @@ class IssueClassifier:
 
     @classmethod
     def fit(
-        cls, chats: Callable[[], Iterable[Chat]], role: str, lexicon: Lexicon, settings: "Settings"
-    ) -> "IssueClassifier":
+        cls, chats: Callable[[], Iterable[Chat]], role: str, lexicon: Lexicon, settings: Settings
+    ) -> IssueClassifier:
         from replykit.issues.learning import found_labels, given_labels, learn
 
         # A fingerprint is a hash, so this is a random sample, whatever the order. Labelled chats come first.
@@ -83,7 +83,7 @@ class IssueClassifier:
         save_file({"terms": self.terms, "weights": self.weights, "biases": self.biases}, folder / _ARRAYS)
 
     @classmethod
-    def load(cls, folder: Path) -> "IssueClassifier | None":
+    def load(cls, folder: Path) -> IssueClassifier | None:
         """None for a bundle that was trained without one."""
         if not (folder / _FILE).exists():
             return None

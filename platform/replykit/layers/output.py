@@ -25,7 +25,7 @@ class Spelling:
     slots: Tensor  # [B, C] each own id's place among the kinds of value and then those P, or -1
 
     @classmethod
-    def of(cls, readings: Tensor, sizes: Sizes) -> "Spelling":
+    def of(cls, readings: Tensor, sizes: Sizes) -> Spelling:
         own = readings[:, sizes.writable :]
         kinds = torch.arange(sizes.blanks, device=readings.device)
         is_kind = own[..., None] == FIRST_BLANK + kinds  # [B, C, blanks]

@@ -27,7 +27,7 @@ class Source:
     real: Tensor  # [B, S]
 
     @classmethod
-    def of(cls, section: Section, words: Tensor, utterances: Tensor) -> "Source":
+    def of(cls, section: Section, words: Tensor, utterances: Tensor) -> Source:
         """Each word's own state, from [W, H], plus that of its utterance in this section, from [B, N, H]."""
         first = torch.arange(utterances.shape[0], device=words.device)[:, None] * utterances.shape[1]
         states = take(words, section.words) + take(utterances.flatten(0, 1), first + section.slots)
@@ -147,17 +147,17 @@ class PointerGenerator(nn.Module):
         count, sizes = len(sources.keys), [keys.shape[2] for keys in sources.keys]
         asked = functional.linear(states, *sources.layers.asking)
         *queries, boosts = asked.split_with_sizes([sources.keys[0].shape[1]] * count + [3 * count + 1], 1)
-        scores = torch.cat(list(map(grid.times, queries, sources.keys)), dim=1)
+        scores = torch.cat(list(map(grid.times, queries, sources.keys, strict=True)), dim=1)
         first = grid.beside(sources.earlier[1]) == written[1]
         both = (grid.beside(sources.earlier[0]) == written[0]).logical_and_(first)
         scores = scores.float() + boosts.gather(1, (grid.beside(sources.boosts) + first).add_(both))
         weights = [own.softmax(1) for own in scores.split_with_sizes(sizes, 1)]
-        read = torch.cat([states, *map(grid.times, weights, sources.values)], dim=1)
+        read = torch.cat([states, *map(grid.times, weights, sources.values, strict=True)], dim=1)
         mixed = functional.linear(read, sources.layers.mixing, grid.beside(sources.mixing_bias)).tanh()
         mixed = torch.dropout(mixed, self._dropout, self.training)
         judged = functional.linear(mixed, sources.layers.judging, grid.beside(sources.judging_bias))
         output, gates = judged.split_with_sizes([words.shape[1], count + 1], 1)
         logits = functional.linear(output, words[: self.bias.shape[0]], self.bias)  # Eq. 12
         gate, *shares = gates.softmax(1, torch.float32).split(1, dim=1)  # Eq. 13
-        copied = torch.cat(list(map(torch.mul, weights, shares)), dim=1)
+        copied = torch.cat(list(map(torch.mul, weights, shares, strict=True)), dim=1)
         return Prediction(logits.softmax(1, torch.float32), gate, copied, grid.spread(sources.ids))

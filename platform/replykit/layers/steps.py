@@ -18,7 +18,7 @@ class Steps:
     lengths: Tensor  # [replies]
 
     @classmethod
-    def of(cls, live: Tensor) -> "Steps":
+    def of(cls, live: Tensor) -> Steps:
         by_reply = live[live[..., 0]]
         return cls(live.nonzero()[:, 0], live.flatten(1), by_reply, by_reply.sum(1))
 

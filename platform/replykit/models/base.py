@@ -1,7 +1,7 @@
 """The model seam."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -14,8 +14,6 @@ from replykit.layers.sections import Words
 from replykit.layers.steps import Cache
 from replykit.layers.tracing import FIXED
 from replykit.models.settings import ModelSettings
-
-E = TypeVar("E")
 
 
 class NextWord(Protocol):
@@ -62,7 +60,7 @@ class WordModel(Model):
         return torch.cat([self.words(spoken.words), self.roles(spoken.roles)], dim=1)
 
 
-class Generator(Model, Generic[E]):
+class Generator[E](Model):
     @abstractmethod
     def encode(self, batch: Batch) -> tuple[E, Cache]:
         """All that `decode` needs of the batch, and the cache that starts one reply for each example."""

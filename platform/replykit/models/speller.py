@@ -7,11 +7,11 @@ from torch import Tensor
 from replykit.features.batch import Batch, Sizes
 from replykit.layers.output import Spelled, Spelling, SpellingOutput
 from replykit.layers.steps import Cache, Steps
-from replykit.models.base import E, Generator, WordModel
+from replykit.models.base import Generator, WordModel
 from replykit.models.settings import ModelSettings
 
 
-class Speller(WordModel, Generator[tuple[E, Spelling]]):
+class Speller[E](WordModel, Generator[tuple[E, Spelling]]):
     def __init__(self, sizes: Sizes, settings: ModelSettings, dropout: float, state: int) -> None:
         super().__init__(sizes, settings, dropout)
         self.sizes = sizes

@@ -45,7 +45,7 @@ class Base:
     weights: Path | None  # none once it is trained
 
     @property
-    def sizes(self) -> "Base":
+    def sizes(self) -> Base:
         return self
 
 
@@ -73,7 +73,7 @@ class Prompter:
         (folder / FOLDER / _FILE).write_text(json.dumps([role, prompt_tokens, reply_tokens]), "utf-8")
 
     @classmethod
-    def load(cls, folder: Path) -> "Prompter":
+    def load(cls, folder: Path) -> Prompter:
         return cls(folder / FOLDER, *json.loads((folder / FOLDER / _FILE).read_text("utf-8")))
 
     def batch(self, examples: Sequence[Example]) -> Prompts:

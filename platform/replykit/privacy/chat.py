@@ -65,7 +65,7 @@ class Chat:
         return json.dumps(vars(self), ensure_ascii=False)
 
     @classmethod
-    def from_json(cls, text: str) -> "Chat":
+    def from_json(cls, text: str) -> Chat:
         fields = json.loads(text)
         fields["turns"] = tuple(map(Utterance._make, fields["turns"]))
         fields["profiles"] = {int(start): profile for start, profile in fields["profiles"].items()}

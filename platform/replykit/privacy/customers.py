@@ -20,7 +20,7 @@ class Customers:
         write_stored(folder / _FILE, FORMAT, lists)
 
     @classmethod
-    def load(cls, folder: Path) -> "Customers":
+    def load(cls, folder: Path) -> Customers:
         if not (folder / _FILE).exists():
             return cls()
         stored = read_stored(folder / _FILE, FORMAT)

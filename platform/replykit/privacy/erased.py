@@ -14,7 +14,7 @@ class Erased:
     customers: frozenset[str] = frozenset()  # as in `Chat.customer`
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Erased":
+    def read(cls, workspace: Workspace) -> Erased:
         if not (workspace.root / FILE).exists():
             return cls()
         return cls(frozenset(read_stored(workspace.root / FILE, FORMAT)["customers"]))

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from replykit.privacy.chat import Chat
 from replykit.privacy.placeholders import PLACEHOLDER
@@ -38,8 +37,6 @@ _HIDDEN = "{detail}"
 _HIDDEN_RUN = re.compile(rf"{_HIDDEN}(?:[ '’-]?{_HIDDEN})*")
 _MAX_SHARE_HIDDEN = 1 / 3
 
-K = TypeVar("K", bound=Hashable)
-
 
 @lru_cache(maxsize=1 << 15)
 def units(text: str) -> frozenset[str]:
@@ -49,7 +46,7 @@ def units(text: str) -> frozenset[str]:
 
 def _units_of(match: re.Match[str]) -> list[str]:
     if run := match["chinese"]:  # a Chinese name is a rare pair of common characters
-        return [*run, *map(str.__add__, run, run[1:])]
+        return [*run, *map(str.__add__, run, run[1:], strict=False)]
     if not (word := match["word"]):
         return []
     if word[0].isupper() and _MID_SENTENCE.search(match.string, max(match.start() - 2, 0), match.start()):
@@ -99,7 +96,7 @@ def spoken(chat: Chat, role: str) -> tuple[set[str], set[str]]:
     return said, new
 
 
-class CustomerTally(Generic[K]):
+class CustomerTally[K: Hashable]:
     """Finds the keys that occur with enough different customers, in memory that does not grow with them."""
 
     def __init__(self, enough: int) -> None:
@@ -144,7 +141,7 @@ class Lexicon:
         write_stored(folder / _VALUES_FILE, FORMAT, {"values": sorted(self.values), "enforced": self.enforced})
 
     @classmethod
-    def load(cls, folder: Path) -> "Lexicon":
+    def load(cls, folder: Path) -> Lexicon:
         public = frozenset(json.loads((folder / _FILE).read_text("utf-8")))
         if not (folder / _VALUES_FILE).exists():
             return cls(public)
@@ -152,7 +149,7 @@ class Lexicon:
         return cls(public, frozenset(stored["values"]), stored["enforced"])
 
     @classmethod
-    def fit(cls, chats: Iterable[Chat], role: str, settings: PrivacySettings) -> "Lexicon":
+    def fit(cls, chats: Iterable[Chat], role: str, settings: PrivacySettings) -> Lexicon:
         """A word is public once agents have brought it up themselves with several customers."""
         tally: CustomerTally[str] = CustomerTally(settings.min_customers)
         used: Counter[str] = Counter()

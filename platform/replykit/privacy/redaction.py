@@ -77,7 +77,7 @@ def customer_digest(customer_id: str) -> str:
     return _digest(customer_id)
 
 
-def _redacted(conversation: Conversation, settings: PrivacySettings, public: Public) -> tuple[Chat, "_Redactor"]:
+def _redacted(conversation: Conversation, settings: PrivacySettings, public: Public) -> tuple[Chat, _Redactor]:
     known = list(conversation.profiles())
     # A name that only a later profile gives is still a name in the first turn.
     redactor = _Redactor(known, settings, public)

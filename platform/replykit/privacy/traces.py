@@ -18,7 +18,7 @@ class Traces:
     turns: frozenset[tuple[str, ...]]
 
     @classmethod
-    def find(cls, theirs: Iterable[Chat], others: Iterable[Chat]) -> "Traces":
+    def find(cls, theirs: Iterable[Chat], others: Iterable[Chat]) -> Traces:
         single: set[str] = set()
         pairs: set[tuple[str, str]] = set()
         turns: set[tuple[str, ...]] = set()

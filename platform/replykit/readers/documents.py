@@ -104,7 +104,7 @@ def _events(path: Path, encoding: str) -> Iterator[tuple[int, int, str, Any]]:
         cause = "the JSON ends early: the file is cut short"
         if last_event:
             parser.close()
-    except (ijson.JSONError, ValueError, ArithmeticError):
+    except ijson.JSONError, ValueError, ArithmeticError:
         raise Refusal(cause, line) from None
     finally:
         with suppress(ijson.JSONError):

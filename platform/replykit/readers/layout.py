@@ -19,7 +19,7 @@ _FIELDS = ("conversation", "text", "date", "time", "id", "order", "customer", "s
 class Layout:
     """The meaning of one header."""
 
-    def __init__(self, header: Sequence[str], required: Sequence[str], reading: "Reading") -> None:
+    def __init__(self, header: Sequence[str], required: Sequence[str], reading: Reading) -> None:
         header = [" ".join(name.split()) for name in header]
         columns = match_columns(header, reading.options, required)
         self._roles = reading.roles

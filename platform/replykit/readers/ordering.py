@@ -17,7 +17,7 @@ def with_times(messages: list[Message], calendar: Calendar) -> Timed:
 def direction(chat: Timed) -> int:
     """Above zero where the times mostly rise, below where they mostly fall."""
     times = [time for _, time in chat if time]
-    return sum(map(lt, times, times[1:])) - sum(map(gt, times, times[1:]))
+    return sum(map(lt, times, times[1:], strict=False)) - sum(map(gt, times, times[1:], strict=False))
 
 
 def in_order(chat: Timed, file_direction: int) -> Timed:
@@ -27,7 +27,7 @@ def in_order(chat: Timed, file_direction: int) -> Timed:
     if (direction(chat) or file_direction) < 0:
         chat = chat[::-1]
     times = [time for _, time in chat if time]
-    if not times or all(map(lt, times, times[1:])):
+    if not times or all(map(lt, times, times[1:], strict=False)):
         return chat
     latest = times[0]
     is_numbered = all(len(message.id) < 30 and message.id.isdecimal() for message, _ in chat)

@@ -22,5 +22,5 @@ def read(path: Path, reading: Reading) -> Iterator[Message | Conversation]:
             yield from read_records(enumerate(rows, start=1), reading)
         except UnicodeDecodeError:
             raise Refusal("a binary column is not UTF-8 text") from None
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             raise Refusal("not a Parquet file, or one that is damaged or cut short") from None

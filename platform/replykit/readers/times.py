@@ -35,7 +35,7 @@ class Calendar:
         try:
             moment = self._parse(text, line)
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             cause = "the time is not a date and time that can be read. Write it as 2026-03-02T09:00:00Z"
             raise Refusal(f"{cause}, or leave its column out with --ignore-column", line) from None
 

@@ -37,12 +37,12 @@ class Bundle:
         write_stored(self.folder / _MANIFEST, FORMAT, described | {"issue": self.issue, "files": files})
 
     @classmethod
-    def open(cls, folder: Path) -> "Bundle":
+    def open(cls, folder: Path) -> Bundle:
         manifest = read_stored(folder / _MANIFEST, FORMAT)
         try:
             settings, files = Settings.from_flat(manifest["settings"]), dict(manifest["files"])
             bundle = cls(folder, manifest["model"], manifest["reply_role"], settings, manifest.get("issue", ""))
-        except (KeyError, TypeError, ValueError, AttributeError):
+        except KeyError, TypeError, ValueError, AttributeError:
             raise ReplykitError(f"{folder / _MANIFEST}: damaged. Train the model again.") from None
         for name, digest in files.items():
             if not (folder / name).is_file() or file_digest(folder / name) != digest:

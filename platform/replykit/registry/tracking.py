@@ -64,7 +64,7 @@ class Tracker:
                 self._open(uri, _EXPERIMENT, workspace.folder("artifacts").as_uri())
 
     @classmethod
-    def holding(cls, workspace: Workspace, version: Version) -> "Tracker":
+    def holding(cls, workspace: Workspace, version: Version) -> Tracker:
         """Where that version was registered, whatever the variable says now."""
         upload = Elsewhere.read(workspace).uploads.get(run_of(version))
         return cls(workspace, upload.server if upload else "")

@@ -53,7 +53,7 @@ class Versions:
     removed: list[Version] = field(default_factory=list)  # until their files are gone too
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Versions":
+    def read(cls, workspace: Workspace) -> Versions:
         if not (workspace.root / FILE).exists():
             return cls()
         stored = read_stored(workspace.root / FILE, FORMAT)
@@ -65,12 +65,12 @@ class Versions:
                 AbTest(**stored["test"]) if stored.get("test") else None,
                 [Version(**version) for version in stored.get("removed", [])],
             )
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             raise ReplykitError(f"{workspace.root / FILE}: damaged. Restore it from a backup.") from None
 
     @classmethod
     @contextmanager
-    def change(cls, workspace: Workspace) -> Iterator["Versions"]:
+    def change(cls, workspace: Workspace) -> Iterator[Versions]:
         with workspace.lock("models"):
             versions = cls.read(workspace)
             yield versions

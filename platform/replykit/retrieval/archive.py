@@ -35,7 +35,7 @@ class Archive:
         return len(self.chat_of)
 
     @classmethod
-    def build(cls, chats: Iterable[Chat], role: str) -> "Archive":
+    def build(cls, chats: Iterable[Chat], role: str) -> Archive:
         lines, owners, positions, terms, lengths = [], [], [], [], []
         for number, chat in enumerate(chats):
             lines.append(chat.to_json())
@@ -54,7 +54,7 @@ class Archive:
         }
         return cls(lines, arrays)
 
-    def revised(self, kept: Sequence[bool], added: "Archive") -> "Archive":
+    def revised(self, kept: Sequence[bool], added: Archive) -> Archive:
         """The chats that are `kept`, in their order, and then those of `added`."""
         stays = np.array(kept, bool)
         rows, sizes = stays[self.chat_of], np.diff(self.starts)
@@ -75,7 +75,7 @@ class Archive:
         save_file(self._arrays, folder / _ROWS)
 
     @classmethod
-    def load(cls, folder: Path) -> "Archive":
+    def load(cls, folder: Path) -> Archive:
         return cls((folder / _CHATS).read_text("utf-8").split("\n")[:-1], load_file(folder / _ROWS))
 
     @staticmethod
@@ -97,7 +97,7 @@ class Archive:
         return slices(self.terms, starts, ends), sizes.cumsum() - sizes
 
     @cached_property
-    def duplicates(self) -> "Duplicates":
+    def duplicates(self) -> Duplicates:
         return Duplicates(self)
 
 

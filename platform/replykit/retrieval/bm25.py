@@ -43,14 +43,14 @@ class Bm25:
         self._turn = threading.Lock()
 
     @classmethod
-    def build(cls, chats: Iterable[Chat], role: str) -> "Bm25":
+    def build(cls, chats: Iterable[Chat], role: str) -> Bm25:
         return cls(Archive.build(chats, role))
 
     def save(self, folder: Path) -> None:
         self.archive.save(folder)
 
     @classmethod
-    def load(cls, folder: Path) -> "Bm25":
+    def load(cls, folder: Path) -> Bm25:
         return cls(Archive.load(folder))
 
     def search(self, lookups: Sequence[Lookup], k: int) -> list[list[Match]]:
@@ -66,7 +66,7 @@ class Bm25:
 
     def rank(self, queries: Sequence[Query], shortlists: Sequence[NDArray], k: int) -> list[list[Match]]:
         """Score each query's rows in full. A server's hits come here too, so a score always means the same."""
-        scores = list(map(self._scores, queries, shortlists))
+        scores = list(map(self._scores, queries, shortlists, strict=True))
         return [self._best(rows, scored, k) for rows, scored in zip(shortlists, scores, strict=True)]
 
     def _scores(self, query: Query, rows: NDArray) -> NDArray[np.float32]:
@@ -92,7 +92,7 @@ class Bm25:
         rows, scores = rows.take(ranks), scores.take(order.take(ranks))
         chats = map(archive.chat, archive.chat_of.take(rows).tolist())
         rounded = (min(round(score, 4), 1.0) for score in scores.tolist())
-        return list(map(Match, chats, archive.positions.take(rows).tolist(), rounded))
+        return list(map(Match, chats, archive.positions.take(rows).tolist(), rounded, strict=True))
 
     def _shortlist(self, query: Query, size: int) -> NDArray[np.intp]:
         barred = np.concatenate([np.empty(0, np.intp), *map(self._duplicates.rows, query.barred)])

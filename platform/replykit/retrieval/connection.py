@@ -7,12 +7,11 @@ import ssl
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from time import sleep
-from typing import Any, TypeVar
+from typing import Any
 
 from replykit.errors import ReplykitError
 from replykit.retrieval.settings import API_KEY, CERTIFICATES, PASSWORD, USER
 
-T = TypeVar("T")
 Send = Callable[[str, str, bytes | None, dict[str, str], float], tuple[int, Any]]
 
 BUSY = {429, 502, 503, 504}
@@ -50,7 +49,7 @@ class Connection:
         """A list is sent a line for each item, as the bulk and multi-search APIs want."""
         return self.retrying(lambda: self.request_once(method, path, body))
 
-    def retrying(self, attempt: Callable[[], T]) -> T:
+    def retrying[T](self, attempt: Callable[[], T]) -> T:
         for pause in () if self._timeout else _PAUSES:
             try:
                 return attempt()

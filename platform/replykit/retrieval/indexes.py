@@ -39,7 +39,7 @@ class ServerIndex:
     key: str
 
     @classmethod
-    def for_workspace(cls, workspace: Workspace, url: str, key: str) -> "ServerIndex":
+    def for_workspace(cls, workspace: Workspace, url: str, key: str) -> ServerIndex:
         """The workspace notes the server before it sends anything, so that `erase_customer` can find it all."""
         product = product_at(url)
         with workspace.lock(_LEDGER):
@@ -52,7 +52,7 @@ class ServerIndex:
         write_stored(folder / _FILE, FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "ServerIndex":
+    def load(cls, folder: Path) -> ServerIndex:
         return cls(**read_stored(folder / _FILE, FORMAT))
 
     def __getstate__(self) -> dict[str, str]:
@@ -74,7 +74,7 @@ class ServerIndex:
         self._connection.check_shards(answer)
         return int(answer["count"])
 
-    def publish(self, rows: int, fill: Callable[[str], None], copy_of: "ServerIndex | None" = None) -> None:
+    def publish(self, rows: int, fill: Callable[[str], None], copy_of: ServerIndex | None = None) -> None:
         """`fill` uploads to the name that it is given. Searches see the index before, or this one whole."""
         with self._draft(copy_of) as name:
             fill(name)
@@ -90,7 +90,7 @@ class ServerIndex:
         for start in range(0, len(rows), ROWS_PER_BULK):
             self._bulk(name, {row: _document(archive, row) for row in rows[start : start + ROWS_PER_BULK]})
 
-    def revised(self, archive: Archive, unchanged: int | None) -> "ServerIndex":
+    def revised(self, archive: Archive, unchanged: int | None) -> ServerIndex:
         """A new index of `archive`. If its first `unchanged` rows are all of this one's, the server copies those."""
         new = replace(self, key=secrets.token_hex(8))
         start = unchanged if unchanged and self.rows() == unchanged else 0
@@ -111,7 +111,7 @@ class ServerIndex:
         return list(self._connection.request("GET", f"/{self.alias}-*/_alias"))
 
     @contextmanager
-    def _draft(self, copy_of: "ServerIndex | None") -> Iterator[str]:
+    def _draft(self, copy_of: ServerIndex | None) -> Iterator[str]:
         name = f"{self.alias}-{secrets.token_hex(4)}"
         try:
             if copy_of:

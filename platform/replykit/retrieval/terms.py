@@ -45,9 +45,9 @@ def history_terms(context: Context) -> Terms:
     fields = np.array([crc32(f"{key}={blank(value)}".encode()) for key, value in context.profile.items()], np.int64)
     parts = [*recent, *(singles for singles, _ in latest), fields]
     places = [*range(len(recent)), *[_TOPIC] * len(latest), _PROFILE]
-    keys = np.concatenate(parts) << _PLACE_BITS
-    keys += _TAGS.take(places).repeat(list(map(len, parts)))
-    keys = (keys & (TERMS << _PLACE_BITS) - 1).astype(np.int32)
+    wide = np.concatenate(parts) << _PLACE_BITS
+    wide += _TAGS.take(places).repeat(list(map(len, parts)))
+    keys = (wide & (TERMS << _PLACE_BITS) - 1).astype(np.int32)
     keys.sort()
     terms = keys >> _PLACE_BITS
     first = np.ones(len(terms), bool)

@@ -47,7 +47,7 @@ class Transformer:
 
     def read(self, rows: Sequence[Tokens], output: Callable[[dict[str, torch.Tensor]], torch.Tensor]) -> NDArray:
         """`output` for each row, in order. Rows of like length share a batch, so little is spent on padding."""
-        order = np.argsort([-len(row["input_ids"]) for row in rows], kind="stable")
+        order = np.argsort([-len(row["input_ids"]) for row in rows], kind="stable").tolist()
         with torch.inference_mode():
             parts = [output(self.batch(batch)).float().cpu() for batch in self._batches([rows[n] for n in order])]
         return torch.cat(parts).numpy()[np.argsort(order)]

@@ -27,19 +27,19 @@ class Elsewhere:
     uploads: dict[str, Upload] = field(default_factory=dict)  # by run
 
     @classmethod
-    def read(cls, workspace: Workspace) -> "Elsewhere":
+    def read(cls, workspace: Workspace) -> Elsewhere:
         if not (workspace.root / FILE).exists():
             return cls()
         stored = read_stored(workspace.root / FILE, FORMAT)
         try:
             uploads = {run: Upload(**upload) for run, upload in stored["uploads"].items()}
             return cls([S3Path(**storage) for storage in stored["storages"]], uploads)
-        except (KeyError, TypeError, AttributeError):
+        except KeyError, TypeError, AttributeError:
             raise ReplykitError(f"{workspace.root / FILE}: damaged. Restore it from a backup.") from None
 
     @classmethod
     @contextmanager
-    def change(cls, workspace: Workspace) -> Iterator["Elsewhere"]:
+    def change(cls, workspace: Workspace) -> Iterator[Elsewhere]:
         with workspace.lock("elsewhere"):
             places = cls.read(workspace)
             yield places

@@ -38,7 +38,7 @@ class S3Path:
     endpoint: str | None = None
 
     @classmethod
-    def parse(cls, url: str, endpoint: str | None = None) -> "S3Path":
+    def parse(cls, url: str, endpoint: str | None = None) -> S3Path:
         bucket, _, key = url.removeprefix(SCHEME).partition("/")
         if not is_s3(url) or not bucket:
             raise ReplykitError(f"{url}: not an S3 URL, such as s3://bucket/folder.")
@@ -48,7 +48,7 @@ class S3Path:
     def __str__(self) -> str:
         return f"{SCHEME}{self.bucket}/{self.key}".rstrip("/")
 
-    def __truediv__(self, name: str) -> "S3Path":
+    def __truediv__(self, name: str) -> S3Path:
         return replace(self, key=f"{self.key}/{name}".strip("/"))
 
     @property

@@ -29,7 +29,7 @@ class Familiarity(NamedTuple):
     match: float  # the best match's score, for a model that retrieves
 
     @classmethod
-    def of(cls, request: Request, lexicon: Lexicon, role: str) -> "Familiarity":
+    def of(cls, request: Request, lexicon: Lexicon, role: str) -> Familiarity:
         theirs = [units(text) for who, text in request.context.turns[-_LATEST_TURNS:] if who != role]
         found = frozenset().union(*theirs)
         known = (len(found & lexicon.public) + 1) / (len(found) + 1)
@@ -53,7 +53,7 @@ class Calibration:
         return strangeness**_STEEPNESS / (1 + math.exp(-float(np.dot(self.weights, found))))
 
     @classmethod
-    def fit(cls, found: Sequence[list[float]], close: Sequence[bool]) -> "Calibration":
+    def fit(cls, found: Sequence[list[float]], close: Sequence[bool]) -> Calibration:
         """Logistic regression that stays near the share itself when there is little to go on."""
         if not found:
             return cls()
@@ -70,6 +70,6 @@ class Calibration:
         write_stored(folder / _FILE, FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Calibration":
+    def load(cls, folder: Path) -> Calibration:
         stored = cls(**read_stored(folder / _FILE, FORMAT)) if (folder / _FILE).exists() else cls()
         return cls([*[0.0] * (len(_PRIOR) - len(stored.weights)), *stored.weights], stored.least_familiar)

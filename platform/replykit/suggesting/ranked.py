@@ -45,7 +45,7 @@ class Ranked:
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         """A proposal for each of a request's templates, in their order."""
-        return list(map(_proposals, requests, self._chances(requests)))
+        return list(map(_proposals, requests, self._chances(requests), strict=True))
 
     def best(self, requests: Sequence[Request], most: int) -> list[list[Proposal]]:
         """The likeliest of those that go on from what has been typed."""

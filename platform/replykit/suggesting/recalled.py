@@ -23,7 +23,7 @@ class Recalled:
         pools = self._generated.propose(requests)
         if not self._trust:
             return pools
-        return list(map(self._mixed, requests, pools, self._nearest.propose(requests)))
+        return list(map(self._mixed, requests, pools, self._nearest.propose(requests), strict=True))
 
     def _mixed(self, request: Request, generated: list[Proposal], recalled: list[Proposal]) -> list[Proposal]:
         odds = self._trust * memory_odds(request.matches)

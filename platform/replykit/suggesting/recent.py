@@ -3,13 +3,9 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from threading import Lock
-from typing import Generic, TypeVar
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 
-class Recent(Generic[K, V]):
+class Recent[K: Hashable, V]:
     """`lru_cache` for a function of a whole batch."""
 
     def __init__(self, compute: Callable[[list[K]], Iterable[V]], size: int) -> None:

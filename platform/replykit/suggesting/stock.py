@@ -29,7 +29,7 @@ class Stock:
     check_in_chance: float = 0.5  # that one follows a long silence
 
     @classmethod
-    def fit(cls, chats: Iterable[Chat], role: str, lexicon: Lexicon, settings: Settings) -> "Stock":
+    def fit(cls, chats: Iterable[Chat], role: str, lexicon: Lexicon, settings: Settings) -> Stock:
         first, after_silence, others = (ReplyTally(settings.privacy.min_customers) for _ in range(3))
         for chat in chats:
             for number, at in enumerate(chat.reply_positions(role)):
@@ -58,7 +58,7 @@ class Stock:
         write_stored(folder / _FILE, FORMAT, asdict(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "Stock":
+    def load(cls, folder: Path) -> Stock:
         return cls(**read_stored(folder / _FILE, FORMAT)) if (folder / _FILE).exists() else cls()
 
 

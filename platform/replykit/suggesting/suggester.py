@@ -56,7 +56,7 @@ class Suggester:
         """The same answers as `suggest` gives, in order, and sooner."""
         for batch in chunks(map(_checked, queries), BATCH):
             asked = self.asker.ask(batch)
-            yield from map(self._answer, asked, self.proposer.propose([one.request for one in asked]))
+            yield from map(self._answer, asked, self.proposer.propose([one.request for one in asked]), strict=True)
 
     def warm(self) -> None:
         """Spend a few seconds so that the answers to come are quicker. It changes none of them."""

@@ -25,7 +25,7 @@ class Typed:
         return fold(self.head + self.begun)
 
     @classmethod
-    def of(cls, prefix: str, redacted_head: str, values: Mapping[str, str]) -> "Typed":
+    def of(cls, prefix: str, redacted_head: str, values: Mapping[str, str]) -> Typed:
         head, begun = split_typed(prefix)
         fitting = frozenset(name for name, value in values.items() if begun and fold(value).startswith(fold(begun)))
         return cls(redacted_head + " " * (bool(redacted_head) and head[-1].isspace()), begun, fitting)

@@ -53,7 +53,7 @@ def mine(
     role: str,
     classifier: IssueClassifier,
     lexicon: Lexicon,
-    settings: "Settings",
+    settings: Settings,
 ) -> list[Template]:
     """Each issue picks its own, and so do the chats that have none. One that several issues pick is listed once."""
     enough, spell = settings.privacy.min_customers, Speller()

@@ -25,13 +25,13 @@ class Typography:
     space_after: dict[str, bool]
     pairs: dict[str, str]  # "new\tyork" -> " York"
 
-    def write(self, tokens: Sequence[str], chat: "Spellings") -> str:
+    def write(self, tokens: Sequence[str], chat: Spellings) -> str:
         written = [chat.seen.get(pair) or self._after(*pair, chat) for pair in pairwise(["", *tokens])]
         for quote in filter(tokens.__contains__, _QUOTES):
             _space_quotes(written, [at for at, token in enumerate(tokens) if token == quote])
         return "".join(written).strip()
 
-    def spellings(self, profile: Iterable[str], turns: Iterable[str]) -> "Spellings":
+    def spellings(self, profile: Iterable[str], turns: Iterable[str]) -> Spellings:
         """How one chat writes what the team's replies do not settle."""
         forms: dict[str, str] = {}
         pairs: dict[str, str] = {}
@@ -45,7 +45,7 @@ class Typography:
                         pairs[f"{first.token}\t{second.token}"] = _as_written(second)
         return Spellings(forms, pairs)
 
-    def _after(self, previous: str, token: str, chat: "Spellings") -> str:
+    def _after(self, previous: str, token: str, chat: Spellings) -> str:
         key = f"{previous}\t{token}"
         text = chat.pairs.get(key) or self.pairs.get(key) or self._usual(previous, token, chat.forms)
         return chat.seen.setdefault((previous, token), text)
@@ -60,7 +60,7 @@ class Typography:
         return f" {form}" if spaced and previous and " " not in (previous, token) else form
 
     @classmethod
-    def fit(cls, replies: Iterable[str], vocabulary: Container[str]) -> "Typography":
+    def fit(cls, replies: Iterable[str], vocabulary: Container[str]) -> Typography:
         seen: Counter[tuple[str, Piece]] = Counter()
         for reply in replies:
             found = pieces(reply)

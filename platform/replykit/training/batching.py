@@ -3,21 +3,18 @@
 import random
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _RUN = 4
 _BUFFER = 4096
 
 
-def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def chunks[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     while chunk := list(islice(items, size)):
         yield chunk
 
 
-def shuffled_batches(chats: Iterable[list[T]], size: int, seed: int) -> Iterator[list[T]]:
+def shuffled_batches[T](chats: Iterable[list[T]], size: int, seed: int) -> Iterator[list[T]]:
     """Each batch holds short runs of consecutive replies, whose histories are mostly the same turns."""
     generator = random.Random(seed)
 

@@ -8,14 +8,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # in glibc's malloc.h
 _SMALL = 128  # hidden units
-
-T = TypeVar("T")
 
 
 def best_device() -> torch.device:
@@ -40,7 +37,7 @@ def threads_for(queries: int, hidden: int = _SMALL) -> Iterator[None]:
             torch.set_num_threads(usual)
 
 
-def aside(work: Callable[[], T], worth_it: bool) -> Callable[[], T]:
+def aside[T](work: Callable[[], T], worth_it: bool) -> Callable[[], T]:
     """Call what it gives, once, for the result. Another thread starts now, if this one may use several cores."""
     return _helpers(os.getpid()).submit(work).result if worth_it and torch.get_num_threads() > 1 else work
 

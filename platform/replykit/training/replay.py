@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -12,19 +11,18 @@ from replykit.features.batch import Batch
 from replykit.layers.tracing import FIXED
 from replykit.training.rooms import Layout, Room
 
-T = TypeVar("T")
 _MOST_WORDS = 1 << 16  # padding and all. A larger batch keeps a GPU busy as it is, and padding would fill its memory
 
 
 @dataclass(frozen=True)
-class _Recording(Generic[T]):
+class _Recording[T]:
     layout: Layout
     block: Tensor
     graph: torch.cuda.CUDAGraph
     result: T
 
 
-class Replayed(Generic[T]):
+class Replayed[T]:
     """Does the same `work` on each batch, without waiting for the GPU. The next call overwrites a result's tensors.
 
     `work` is run only while it is recorded, once for each room. So it must change nothing, and choose by shapes alone.

@@ -30,24 +30,24 @@ class Room(NamedTuple):
     memory_words: int
 
     @classmethod
-    def of(cls, batch: Batch) -> "Room":
+    def of(cls, batch: Batch) -> Room:
         lengths = batch.utterances.lengths
         sections = (batch.context, batch.profile, batch.memory)
         sizes = (mask.shape[1] for section in sections for mask in (section.present, section.real))
-        return cls(*batch.reply.shape, len(lengths), int(lengths.max()), batch.readings.shape[1], *sizes)
+        return cls._make([*batch.reply.shape, len(lengths), int(lengths.max()), batch.readings.shape[1], *sizes])
 
-    def holds(self, other: "Room") -> bool:
+    def holds(self, other: Room) -> bool:
         """Only if it would cost little more: a decoder takes a step for each word of room."""
         return self[:2] == other.rounded()[:2] and all(mine >= theirs for mine, theirs in zip(self, other, strict=True))
 
-    def rounded(self) -> "Room":
+    def rounded(self) -> Room:
         """Most generously where room costs least."""
         steps = (1, 16, 64, 8, 512, 1, 128, 1, 32, 1, 128)
         return Room(*(math.ceil(size / step) * step for size, step in zip(self, steps, strict=True)))
 
-    def beside(self, other: "Room") -> "Room":
+    def beside(self, other: Room) -> Room:
         """Grown to what another batch needed, so that few rooms are ever made."""
-        return Room(*self[:2], *map(max, self[2:], other[2:]))
+        return Room(*self[:2], *map(max, self[2:], other[2:], strict=True))
 
 
 @dataclass(frozen=True)

@@ -46,14 +46,14 @@ class Tallies:
     chats: Chats = field(default_factory=lambda: np.empty(0, CHAT))
     kinds: Sequence[Kind] = ()
 
-    def where(self, wanted: Callable[[Kind], bool]) -> "Tallies":
+    def where(self, wanted: Callable[[Kind], bool]) -> Tallies:
         chosen = np.array(list(map(wanted, self.kinds)), bool)
         return Tallies(self.chats[chosen[self.chats["kind"]]], self.kinds)
 
-    def since(self, day: int) -> "Tallies":
+    def since(self, day: int) -> Tallies:
         return Tallies(self.chats[self.chats["day"] >= day], self.kinds)
 
-    def split(self, key: Callable[[Kind], Any]) -> dict[Any, "Tallies"]:
+    def split(self, key: Callable[[Kind], Any]) -> dict[Any, Tallies]:
         """The part with the most chats comes first."""
         keys = list(map(key, self.kinds))
         codes = {one: code for code, one in enumerate(dict.fromkeys(keys))}

@@ -40,7 +40,7 @@ def find_url(workspace: Workspace, given: str | None = None) -> URL:
     try:
         url = make_url(text)
         url = url.set(drivername=_DRIVERS[url.drivername.partition("+")[0]])
-    except (ArgumentError, KeyError, ValueError):
+    except ArgumentError, KeyError, ValueError:
         raise ReplykitError(f"{VARIABLE} must be postgresql://USER@HOST/DATABASE or sqlite:////PATH.") from None
     if url.drivername == "sqlite" and not os.path.isabs(url.database or ""):  # noqa: PTH117
         raise ReplykitError(f"{VARIABLE}: give SQLite an absolute path, as in sqlite:////var/lib/feedback.db.")

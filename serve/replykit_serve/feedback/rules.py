@@ -24,5 +24,5 @@ def rules_of(workspace: Workspace, model: str, version: str) -> Rules:
     try:
         bundle = Bundle.open(workspace.root / resolve(workspace, f"{model}:{version}").bundle)
         return Rules(replace(bundle.settings.privacy, redact=True), Lexicon.load(bundle.folder).values)
-    except (ReplykitError, OSError):
+    except ReplykitError, OSError:
         return Rules()

@@ -37,7 +37,7 @@ class Lesson:
     saved: Tensor  # [N] the words that it really saved
 
     @classmethod
-    def of(cls, pool: Pool, options: Sequence[Candidate], reply: str) -> "Lesson":
+    def of(cls, pool: Pool, options: Sequence[Candidate], reply: str) -> Lesson:
         meant = [*(spell(option.text) for option in options), spell(reply)]
         edits = cdist([spell(option.shown) for option in options], meant, scorer=Levenshtein.distance, dtype=np.int32)
         savings = torch.from_numpy((list(map(len, meant)) - edits).clip(0, _LONGEST).astype(np.uint8))

@@ -81,4 +81,4 @@ class Blend:
         """The retrieved replies, and the templates."""
         ranked, vectors = self._networks.ranked, self._networks.chat_vectors([one.context for one in requests])
         templates = ranked.best(requests, self._settings.templates) if ranked else [[] for _ in requests]
-        return list(map(self._recall.find, requests, states, vectors)), templates
+        return list(map(self._recall.find, requests, states, vectors, strict=True)), templates

@@ -36,7 +36,7 @@ class Ending(NamedTuple):
     reply: str  # the agent's last
 
     @classmethod
-    def of(cls, turns: Sequence[Utterance], role: str) -> "Ending":
+    def of(cls, turns: Sequence[Utterance], role: str) -> Ending:
         speaker, last = turns[-1] if turns else ("", "")
         reply = next((text for who, text in reversed(turns) if who == role), "")
         return cls(speaker, spell(blank(last)), spell(blank(reply)))

@@ -19,7 +19,7 @@ class Stakes:
     def __init__(self, archive: Archive) -> None:
         every = len(archive) // _MEASURED + 1
         chats = map(archive.chat, archive.chat_of[::every].tolist())
-        lengths = list(map(_words, chats, archive.positions[::every].tolist()))
+        lengths = list(map(_words, chats, archive.positions[::every].tolist(), strict=True))
         self._usual = min(fmean(lengths or [1]), _LONGEST_USUAL)
 
     def share(self, matches: Sequence[Match]) -> float:

@@ -44,7 +44,7 @@ class Traces:
     word_counts: NDArray[np.int64]  # [chats]
 
     @classmethod
-    def build(cls, chats: Iterable[Chat], role: str, read: EncodeChats, rank: EncodeReplies) -> "Traces":
+    def build(cls, chats: Iterable[Chat], role: str, read: EncodeChats, rank: EncodeReplies) -> Traces:
         states, vectors = [read([Context(())])[:0].astype(np.float16)], [rank([""])[:0].astype(np.float16)]
         replies: list[int] = []
         openings, terms, words = [opening_table([])], [], []
@@ -62,7 +62,7 @@ class Traces:
         tables = np.concatenate(states), np.concatenate(vectors), np.concatenate(openings)
         return cls(*tables, np.array(replies, np.int64), *_joined(terms, np.int32), *_joined(words, np.uint32))
 
-    def revised(self, kept: Sequence[bool], added: "Traces") -> "Traces":
+    def revised(self, kept: Sequence[bool], added: Traces) -> Traces:
         stays, parts = np.array(kept, bool), {}
         for rows, counts in _COUNTED_BY.items():
             sizes = getattr(self, counts)
@@ -78,7 +78,7 @@ class Traces:
         save_file(vars(self), folder / _FILE)
 
     @classmethod
-    def load(cls, folder: Path) -> "Traces":
+    def load(cls, folder: Path) -> Traces:
         return cls(**load_file(folder / _FILE))
 
 

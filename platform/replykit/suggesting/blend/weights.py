@@ -50,7 +50,7 @@ class Weights:
     table: NDArray[np.float32]  # [CLUES, 2] for the chance, and for the worth
 
     @classmethod
-    def named(cls, weights: dict[str, tuple[float, float]] = _PRIOR) -> "Weights":
+    def named(cls, weights: dict[str, tuple[float, float]] = _PRIOR) -> Weights:
         return cls(np.array([weights.get(clue, (0, 0)) for clue in CLUES], np.float32))
 
     def apply(self, pool: Pool) -> list[Proposal]:
@@ -64,5 +64,5 @@ class Weights:
         write_stored(folder / _FILE, FORMAT, {"weights": dict(zip(CLUES, self.table.tolist(), strict=True))})
 
     @classmethod
-    def load(cls, folder: Path) -> "Weights":
+    def load(cls, folder: Path) -> Weights:
         return cls.named(read_stored(folder / _FILE, FORMAT)["weights"]) if (folder / _FILE).exists() else cls.named()
