@@ -15,7 +15,7 @@ from replykit.features.example import Example, Neighbour, chat_examples
 from replykit.features.phrasebook import Phrasebook
 from replykit.privacy.chat import Context, Utterance
 from replykit.privacy.lexicon import Lexicon
-from replykit.suggesting.engines import stepper
+from replykit.suggesting.by_torch import stepper
 from replykit.training.hardware import threads_for
 
 COLOURS = ["red", "green", "blue", "black", "white"]

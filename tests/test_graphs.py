@@ -18,10 +18,9 @@ from replykit.evaluation.replay import evaluate
 from replykit.features.example import Example, Neighbour
 from replykit.features.featurizer import Featurizer
 from replykit.graphs import exporting
-from replykit.graphs.graph import FOLDER
 from replykit.privacy.chat import Context, Utterance
 from replykit.settings import Settings
-from replykit.suggesting import engines
+from replykit.suggesting.aside import SPARE_CORE
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.hastening import add_graphs
 from replykit.suggesting.suggester import Suggester
@@ -61,7 +60,7 @@ def assert_near(found, expected):
 def test_drmns_graphs_give_what_torch_gives(both, example, rows):
     chances = []
     plain, quick = readings = [networks.generated._read([example]) for networks in both]
-    for _, step, cache, _ in readings:
+    for _, _, step, cache, _ in readings:
         first, cache = step(np.array([0]), [0], cache)
         ids = first.shape[1] - 1 - np.arange(rows)  # a copied word, if there is one
         second, _ = step(ids, [0] * rows, {name: state[np.zeros(rows, int)] for name, state in cache.items()})
@@ -73,9 +72,8 @@ def test_drmns_graphs_give_what_torch_gives(both, example, rows):
 @settings(max_examples=40)
 @given(CONTEXTS)
 def test_the_rankers_graphs_give_what_torch_gives(both, context):
-    plain, quick = (networks.chat_vectors([context]) for networks in both)
-    assert_near(quick, plain)
-    assert np.array_equal(quick, plain) == (not context.turns)
+    assert_near(*(networks.chat_vectors([context]) for networks in reversed(both)))
+    assert_near(*(networks.reply_vectors([*context.texts(), ""]) for networks in reversed(both)))
 
 
 def test_they_save_as_much_typing(bundles, exported):
@@ -130,7 +128,29 @@ import replykit.suggesting.hastening
     assert subprocess.run([sys.executable, "-c", script], env=unset, capture_output=True, text=True).stderr == "1\n"
 
 
-def test_a_gpu_leaves_the_graphs_alone(exported, monkeypatch):
-    monkeypatch.setattr(engines, "best_device", lambda: torch.device("cuda"))
-    assert (exported.folder / FOLDER / "drmn").is_dir()
-    assert engines.graphs_of(exported, "drmn") is None
+def test_a_bundle_with_graphs_answers_without_torch(exported):
+    script = f"""
+import pathlib, sys
+import replykit_serve.deployment
+from replykit.registry.bundle import Bundle
+from replykit.suggesting.suggester import Suggester
+
+suggester = Suggester(Bundle.open(pathlib.Path({str(exported.folder)!r})))
+suggester.warm()
+turns = [{{"role": "customer", "text": "Where is my refund?"}}]
+queries = [{{"turns": turns}}, {{"turns": turns, "prefix": "Wh", "explain": True}}, {{"turns": []}}]
+print(all(answer.suggestions for answer in suggester.suggest_all(queries)), "torch" in sys.modules)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True False\n"
+
+
+def test_neither_warming_nor_a_second_core_changes_an_answer(exported):
+    asked = [one for chat in sample_conversations(3, seed=5) for one, _ in chat.queries("agent")]
+
+    def answers(suggester, spare):
+        with SPARE_CORE.set(spare):
+            return [suggester.suggest(one).suggestions for one in asked]
+
+    warmed = Suggester(exported)
+    warmed.warm()
+    assert answers(warmed, True) == answers(Suggester(exported), False)

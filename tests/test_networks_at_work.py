@@ -32,7 +32,7 @@ from replykit.privacy.chat import Context, Utterance
 from replykit.privacy.placeholders import blank
 from replykit.privacy.redaction import redact_query
 from replykit.registry.bundle import WEIGHTS
-from replykit.suggesting.engines import stepper
+from replykit.suggesting.by_torch import stepper
 from replykit.suggesting.proposer import Request
 from replykit.suggesting.ranked import Ranked
 from replykit.suggesting.remembered import memory_attention

@@ -15,6 +15,7 @@ from starlette.concurrency import run_in_threadpool
 from replykit.conversations.schema import Answer, Query
 from replykit.errors import ReplykitError
 from replykit.registry.versions import NoSuchModel
+from replykit.suggesting.aside import SPARE_CORE
 from replykit.suggesting.routing import Route, answer_all
 from replykit.templates.book import FILE as TEMPLATES_FILE
 from replykit.templates.book import TemplateBook
@@ -130,6 +131,7 @@ class Service:
         # Only the models that need torch import it, and its number of threads is each calling thread's own.
         if self._threads and (set_threads := getattr(sys.modules.get("torch"), "set_num_threads", None)):
             set_threads(self._threads)
+        SPARE_CORE.set(self._threads != 1)
         try:
             return list(answer_all(routes))
         except Exception as error:  # one query's failure is not its neighbours'

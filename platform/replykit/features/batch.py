@@ -5,17 +5,20 @@ An id below the vocabulary's `writable` size is a word of the vocabulary. One ab
 example can only copy, and means nothing in any other example.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
-import torch
-from torch import Tensor
+if TYPE_CHECKING:  # graphs read a featurizer's arrays, with no torch
+    import torch
+    from torch import Tensor
 
 END = 0  # closes each utterance, starts each reply, and pads
 UNKNOWN = 1
 FIRST_BLANK = 2
 PLACES = 32
 MATCHED_REPLY = PLACES // 2  # the place of a similar conversation's reply. The turns before it have higher ones
+SECTIONS = ("context", "profile", "memory")
 BY_WORD = ("words", "slots", "ids", "real")  # the fields of a `Section` that are [B, S]
 
 
@@ -72,6 +75,17 @@ class Batch(Tensors):
     reply_real: Tensor  # [B, T] false on padding
     reply_words: Tensor  # [B, T] rows of the embedding, whatever the example holds
     wording: Tensor  # [B] equal for replies with the same words
+
+    @classmethod
+    def of(cls, tensors: Mapping[str, Tensor]) -> Self:
+        """They are named as in `context.ids`."""
+
+        def part(kind: type, name: str) -> Any:
+            return kind(*(tensors[f"{name}.{field.name}"] for field in fields(kind)))
+
+        sections = {name: part(Section, name) for name in SECTIONS}
+        own: dict[str, Any] = {name: tensor for name, tensor in tensors.items() if "." not in name}
+        return cls(part(Utterances, "utterances"), **sections, **own)
 
     def __len__(self) -> int:
         return len(self.reply)

@@ -3,16 +3,16 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import chain
 from operator import attrgetter, iadd
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from numpy.typing import NDArray
 
-from replykit.features.batch import END, MATCHED_REPLY, PLACES, UNKNOWN, Batch, Section, Utterances
+from replykit.features.batch import END, MATCHED_REPLY, PLACES, SECTIONS, UNKNOWN, Batch
 from replykit.features.example import Example
 from replykit.features.phrasebook import Phrasebook
 from replykit.features.settings import FeatureSettings
@@ -39,7 +39,7 @@ class _Encoded(NamedTuple):
 
 
 class _Reply(NamedTuple):
-    readings: list[int]
+    readings: tuple[int, ...]
     ids: list[int]  # where the example has nothing to copy
     unwritable: list[tuple[int, str]]
     wording: str
@@ -57,9 +57,15 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Features:
-    batch: Batch
+    arrays: dict[str, NDArray]  # a `Batch`'s, by their names there
     copyable: list[Copyable]
     said: list[Said]  # the batch's utterances
+
+    @cached_property
+    def batch(self) -> Batch:
+        import torch
+
+        return Batch.of({name: torch.from_numpy(array) for name, array in self.arrays.items()})
 
 
 class Featurizer:
@@ -77,7 +83,7 @@ class Featurizer:
         self.typography = typography
         self.phrasebook = phrasebook
         self._encoded = lru_cache(maxsize=1 << 15)(self._encode)
-        self._reply = lru_cache(maxsize=1 << 14)(self._encode_reply)
+        self.reply = lru_cache(maxsize=1 << 14)(self._encode_reply)
 
     @classmethod
     def fit(
@@ -127,22 +133,24 @@ class Featurizer:
         said = list(dict.fromkeys([item.said for parts in sections for items in parts for item in items]))
         distinct = dict(zip(said, range(len(said)), strict=True))
         lengths = np.array([len(readings) for _, readings in distinct])
-        utterances = Utterances(
-            words=torch.from_numpy(np.fromiter(chain.from_iterable(r for _, r in distinct), np.int64)),
-            roles=torch.from_numpy(np.repeat([role for role, _ in distinct], lengths)),
-            lengths=torch.from_numpy(lengths),
-        )
-        context, profile, memory = (_section(rows, distinct, lengths) for rows in zip(*sections, strict=True))
-        replies = [self._reply(example.reply) for example in examples]
+        replies = [self.reply(example.reply) for example in examples]
         reply, reply_real = _padded(list(map(_copying, replies, copyable, strict=True)))
         copied, _ = _padded([list(map(self.vocabulary.reading, own)) for own in copyable])
         common = np.arange(self.vocabulary.writable)[None].repeat(len(examples), 0)
-        readings = torch.from_numpy(np.concatenate([common, copied.numpy()], axis=1))
-        reply_words, _ = _padded([one.readings for one in replies])
         wordings = [one.wording for one in replies]
-        wording = torch.tensor(list(map(wordings.index, wordings)))
-        batch = Batch(utterances, context, profile, memory, readings, reply, reply_real, reply_words, wording)
-        return Features(batch, copyable, said)
+        arrays = {
+            "utterances.words": np.fromiter(chain.from_iterable([readings for _, readings in said]), np.int64),
+            "utterances.roles": np.array([role for role, _ in said]).repeat(lengths),
+            "utterances.lengths": lengths,
+            "readings": np.concatenate([common, copied], axis=1),
+            "reply": reply,
+            "reply_real": reply_real,
+            "reply_words": _padded([one.readings for one in replies])[0],
+            "wording": np.array(list(map(wordings.index, wordings))),
+        }
+        for section, rows in zip(SECTIONS, zip(*sections, strict=True), strict=True):
+            arrays |= {f"{section}.{name}": array for name, array in _section(rows, distinct, lengths).items()}
+        return Features(arrays, copyable, said)
 
     def write(self, replies: Iterable[Sequence[int]], example: Example, copyable: Copyable) -> list[str]:
         """One example's generated ids as text, placeholders unfilled."""
@@ -201,7 +209,7 @@ class Featurizer:
         writing, most = self.vocabulary.writing, self.settings.reply_words
         tokens = tokenize(text)[:most]
         return _Reply(
-            readings=[*map(self.vocabulary.reading, tokens), END][:most],
+            readings=(*map(self.vocabulary.reading, tokens), END)[:most],
             ids=[*(writing(token) or writing(blank(token)) or UNKNOWN for token in tokens), END][:most],
             unwritable=[(at, token) for at, token in enumerate(tokens) if not writing(token)],
             wording=" ".join(words(blank(text))),
@@ -215,39 +223,39 @@ def _copying(reply: _Reply, copyable: Copyable) -> list[int]:
     return ids
 
 
-def _padded(rows: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
+def _padded(rows: Sequence[Sequence[int]]) -> tuple[NDArray, NDArray]:
     real = _filled(list(map(len, rows)))
-    return _spread(np.fromiter(chain.from_iterable(rows), np.int64), real), torch.from_numpy(real)
+    return _spread(np.fromiter(chain.from_iterable(rows), np.int64), real), real
 
 
-def _filled(counts: list[int]) -> np.ndarray:
+def _filled(counts: list[int]) -> NDArray:
     return np.arange(max(counts)) < np.array(counts)[:, None]
 
 
-def _spread(values: np.ndarray, real: np.ndarray) -> torch.Tensor:
+def _spread(values: NDArray, real: NDArray) -> NDArray:
     if values.size == real.size:
-        return torch.from_numpy(values.reshape(real.shape))
+        return values.reshape(real.shape)
     padded = np.zeros(real.shape, values.dtype)
     padded[real] = values
-    return torch.from_numpy(padded)
+    return padded
 
 
-def _section(rows: Sequence[list[Item]], distinct: dict[Said, int], lengths: np.ndarray) -> Section:
+def _section(rows: Sequence[list[Item]], distinct: dict[Said, int], lengths: NDArray) -> dict[str, NDArray]:
     items, present = list(chain.from_iterable(rows)), _filled(list(map(len, rows)))
-    ids, padding = _padded([reduce(iadd, map(_IDS, row), list[int]()) for row in rows])
+    ids, real = _padded([reduce(iadd, map(_IDS, row), list[int]()) for row in rows])
     said, _, places, scores, ranks = zip(*items, strict=True) if items else [()] * len(Item._fields)
-    used, real = np.fromiter(map(distinct.__getitem__, said), np.int64), padding.numpy()
+    used = np.fromiter(map(distinct.__getitem__, said), np.int64)
     sizes = lengths[used]
     # Each word's position among the batch's words: its utterance's start there, plus its offset within.
     shifts = (lengths.cumsum() - lengths)[used] - (sizes.cumsum() - sizes)
-    return Section(
-        utterances=_spread(used, present),
-        present=torch.from_numpy(present),
-        places=_spread(np.array(places, np.int64), present),
-        scores=_spread(np.array(scores, np.float32), present),
-        ranks=_spread(np.array(ranks, np.int64), present),
-        words=_spread(shifts.repeat(sizes) + np.arange(sizes.sum()), real),
-        slots=_spread(present.nonzero()[1].repeat(sizes), real),
-        ids=ids,
-        real=padding,
-    )
+    return {
+        "utterances": _spread(used, present),
+        "present": present,
+        "places": _spread(np.array(places, np.int64), present),
+        "scores": _spread(np.array(scores, np.float32), present),
+        "ranks": _spread(np.array(ranks, np.int64), present),
+        "words": _spread(shifts.repeat(sizes) + np.arange(sizes.sum()), real),
+        "slots": _spread(present.nonzero()[1].repeat(sizes), real),
+        "ids": ids,
+        "real": real,
+    }

@@ -1,7 +1,7 @@
 """DRMN, through its graphs."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +15,15 @@ from replykit.graphs.graph import UTTERANCES_KEPT, Arrays, Graph, utterance
 class DrmnGraphs:
     def __init__(self, folder: Path) -> None:
         self._read, self._join, self._step = (Graph(folder / f"{part}.onnx") for part in ("read", "join", "step"))
-        self._tensors = {name: attrgetter(name) for name in self._join.inputs if name.startswith("batch.")}
         self._read_once = lru_cache(UTTERANCES_KEPT)(self._read_new)
+
+    def running(self, queries: int) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def stepper(self, features: Features) -> tuple[Step, Rows, NDArray]:
         """For one example. Gives what search needs, and the chat's state [1, H]."""
         words, utterances = map(np.concatenate, zip(*map(self._read_once, features.said), strict=True))
-        given = {name: find(features).numpy() for name, find in self._tensors.items()}
+        given = {f"batch.{name}": array for name, array in features.arrays.items()}
         encoded = self._join(given | {"words": words, "utterances": utterances})
         names = [name for name in encoded if name.startswith("cache.")]
 

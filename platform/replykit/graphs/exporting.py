@@ -59,15 +59,17 @@ def export_ranker(network: Ranker, featurizer: Featurizer, folder: Path) -> None
             encoder, Words(words, role.expand_as(words), torch.ones_like(words, dtype=torch.bool)[None])
         )
 
-    def join(last: Tensor, fields: Tensor, turns: Tensor, places: Tensor) -> Tensor:
-        counts, real = places.new_full((1,), fields.shape[0]), torch.ones_like(places, dtype=torch.bool)[None]
-        return network.join(last, fields, counts, turns, places, real)
+    def others(turns: Tensor, places: Tensor) -> Tensor:
+        return network.others(turns, places, torch.ones_like(places, dtype=torch.bool)[None])
 
-    for name in ("last_turn", "other_turn", "field")[: 2 + bool(featurizer.settings.profile_fields)]:
+    def join(last: Tensor, fields: Tensor, other: Tensor) -> Tensor:
+        return network.join(last, fields, torch.full((1,), fields.shape[0]), other)
+
+    for name in ("reply", "last_turn", "other_turn", "field")[: 3 + bool(featurizer.settings.profile_fields)]:
         export(partial(read, getattr(network, name)), _utterance(), folder / f"{name}.onnx")
     vectors = network.places.weight
-    probe = {"last": vectors[:1], "fields": vectors[:2], "turns": vectors[:3], "places": torch.arange(3)}
-    export(join, probe, folder / "join.onnx")
+    export(others, {"turns": vectors[:3], "places": torch.arange(3)}, folder / "others.onnx")
+    export(join, {"last": vectors[:1], "fields": vectors[:2], "other": vectors[:1]}, folder / "join.onnx")
 
 
 def _utterance() -> dict[str, Tensor]:

@@ -61,7 +61,7 @@ def learn(labelled: Sequence[tuple[Chat, str]], role: str, min_customers: int) -
     matrix = CountVectorizer(analyzer=list, vocabulary=kept, dtype=np.float32).transform(rows)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the steps are capped on purpose
-        model = LogisticRegression(C=10, max_iter=100).fit(normalize(matrix), labels)
+        model = LogisticRegression(alpha=0.1, max_iter=100).fit(normalize(matrix), labels)
     weights, biases = model.coef_.T, model.intercept_
     if len(model.classes_) == 2:  # scikit-learn then keeps the second one's alone
         weights, biases = np.hstack([0 * weights, weights]), np.hstack([0 * biases, biases])

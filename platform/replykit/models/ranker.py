@@ -37,25 +37,27 @@ class Ranker(WordModel):
             self._utterances(self.last_turn, batch, last_turns(context)),
             self._utterances(self.field, batch, profile.utterances[profile.present]),
             profile.present.sum(1),
-            self._utterances(self.other_turn, batch, context.utterances[earlier]),
-            context.places[earlier],
-            earlier,
+            self.others(
+                self._utterances(self.other_turn, batch, context.utterances[earlier]), context.places[earlier], earlier
+            ),
         )
 
     def read(self, encoder: PooledEncoder, words: Words) -> Tensor:
-        """A vector for each utterance, by one of the three encoders of a context."""
-        return encoder(self.embed(words), words)
+        """A vector for each utterance, by one of the four encoders. A reply has no role."""
+        return encoder(self.words(words.words) if encoder is self.reply else self.embed(words), words)
 
-    def join(self, last: Tensor, fields: Tensor, counts: Tensor, turns: Tensor, places: Tensor, real: Tensor) -> Tensor:
-        """Eq. 1. Each example has `counts` of the profile `fields`, and the earlier `turns` that are `real`."""
-        other = self.other_pool(self.other_turns(turns + self.places(places), real), real.sum(1))
+    def others(self, turns: Tensor, places: Tensor, real: Tensor) -> Tensor:
+        """A vector for each example's earlier `turns`, which are `real`: zeros if it has none."""
+        return self.other_pool(self.other_turns(turns + self.places(places), real), real.sum(1))
+
+    def join(self, last: Tensor, fields: Tensor, counts: Tensor, other: Tensor) -> Tensor:
+        """Eq. 1. Each example has `counts` of the profile `fields`."""
         joined = torch.cat([last, scaled_sums(fields, counts), other], dim=1)
         return self.mlp(self.dropout(joined)) * last.shape[1] ** -0.25
 
     def encode_replies(self, batch: Batch) -> Tensor:
         """[B, H], from the reply alone."""
-        words = replies(batch)
-        return self.reply(self.words(words.words), words)
+        return self.read(self.reply, replies(batch))
 
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         scores = self.encode_contexts(batch) @ self.encode_replies(batch).T

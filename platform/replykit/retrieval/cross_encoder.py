@@ -66,7 +66,7 @@ class CrossEncoder:
         if not pairs:
             raise ReplykitError(TOO_FEW)
         leads, labels = [pair.lead for pair in pairs], [pair.similar for pair in pairs]
-        prior = float(LogisticRegression(C=100).fit(np.array(leads)[:, None], labels).coef_[0, 0])
+        prior = float(LogisticRegression(alpha=0.01).fit(np.array(leads)[:, None], labels).coef_[0, 0])
         rows = _tokenize(network, [(pair.asked, pair.found) for pair in pairs], settings.history_tokens)
         steps = _fine_tune(network, rows, prior * torch.tensor(leads), torch.tensor(labels).long())
         first, trial = next(steps), rows[:_BATCH]  # the first step is slow, so the second is timed

@@ -1,11 +1,10 @@
 """Replies written by a trained generator."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
-import torch
 from numpy.typing import NDArray
 
 from replykit.decoding.search import LIGHT, Hypothesis, Pruning, Rows, Step, beam_search, sample
@@ -15,15 +14,17 @@ from replykit.features.batch import UNKNOWN
 from replykit.features.example import Example, memory_of
 from replykit.features.featurizer import Copyable, Features, Featurizer
 from replykit.graphs.drmn import DrmnGraphs
-from replykit.models.drmn import Encoded
+from replykit.graphs.graph import graphs_of
 from replykit.privacy.chat import Context
 from replykit.privacy.placeholders import blank
-from replykit.registry.bundle import WEIGHTS, Bundle
-from replykit.suggesting.engines import graphs_of, load_network, stepper
+from replykit.registry.bundle import Bundle
 from replykit.suggesting.proposer import Proposal, Request
 from replykit.suggesting.typed import Typed
 from replykit.text.tokens import fold, tokenize
-from replykit.training.hardware import best_device, threads_for
+from replykit.training.batching import chunks
+
+if TYPE_CHECKING:  # torch takes seconds to import, and more memory than all the rest
+    from replykit.suggesting.by_torch import TorchGenerator
 
 # What wording that no agent has used is worth, by its least probability: an unlikely one is an accident.
 _NEW_WORDING = ((0.25, 1.0), (0.04, 0.4), (0.0, 0.0))
@@ -43,34 +44,33 @@ class Reading(NamedTuple):
 
 class Generated:
     def __init__(self, bundle: Bundle) -> None:
-        self._settings, self._device = bundle.settings, best_device()
+        self._bundle, self._settings = bundle, bundle.settings
         self.featurizer = Featurizer.load(bundle.folder)
-        self._network = load_network(bundle, bundle.model, WEIGHTS, self.featurizer).to(self._device)
-        self._graphs = DrmnGraphs(folder) if (folder := graphs_of(bundle, "drmn")) else None
-        self.frees_python = bool(self._graphs)  # for most of the time that it writes
+        folder = graphs_of(bundle.folder, "drmn")
+        self._network = DrmnGraphs(folder) if folder else self._by_torch
+        self.has_graphs = bool(folder)
         self._read_one = lru_cache(_KEPT)(lambda example: self._read([example]))  # for its next keystroke
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return self.write(requests, self.read(requests), self._settings.decoding)
 
     def read(self, requests: Sequence[Request]) -> list[Reading]:
-        """One for each request if graphs run the network, and else one for all."""
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]
-        if self._graphs:
-            return list(map(self._read_one, examples))
-        with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
-            return [self._read_one(*examples) if len(examples) == 1 else self._read(examples)]
+        with self._network.running(len(requests)):
+            return [self._read_one(*some) if len(some) == 1 else self._read(some) for some in self._batches(examples)]
 
     def write(
         self, requests: Sequence[Request], readings: list[Reading], settings: DecodingSettings, pruning: Pruning = LIGHT
     ) -> list[list[Proposal]]:
         if not settings.samples:
             return [[] for _ in requests]
-        if self._graphs:
-            pairs = zip(requests, readings, strict=True)
-            return [self._write([request], reading, settings, pruning)[0] for request, reading in pairs]
-        with torch.inference_mode(), threads_for(len(requests), self._settings.model.hidden):
-            return self._write(requests, readings[0], settings, pruning)
+        with self._network.running(len(requests)):
+            pairs = zip(self._batches(requests), readings, strict=True)
+            return [pool for some, reading in pairs for pool in self._write(some, reading, settings, pruning)]
+
+    def _batches[T](self, items: Sequence[T]) -> Iterator[list[T]]:
+        """A graph reads one example."""
+        return chunks(items, 1 if self.has_graphs else len(items))
 
     def _write(
         self, requests: Sequence[Request], reading: Reading, settings: DecodingSettings, pruning: Pruning
@@ -100,19 +100,20 @@ class Generated:
             )
         return pools
 
-    @torch.inference_mode()
     def states(self, contexts: Sequence[Context]) -> NDArray:
         """[contexts, H] what DRMN makes of each chat before it reads any memory."""
-        return self._by_torch(self.featurizer.features(list(map(Example, contexts))))[-1]
+        with self._by_torch.running(len(contexts)):
+            return self._by_torch.stepper(self.featurizer.features(list(map(Example, contexts))))[-1]
 
     def _read(self, examples: Sequence[Example]) -> Reading:
         features = self.featurizer.features(examples)
-        return Reading(examples, features, *(self._graphs.stepper if self._graphs else self._by_torch)(features))
+        return Reading(examples, features, *self._network.stepper(features))
 
-    def _by_torch(self, features: Features) -> tuple[Step, Rows, NDArray]:
-        step, start, encoded = stepper(self._network, features.batch.to(self._device))
-        states = encoded.chat if isinstance(encoded, Encoded) else torch.empty(len(features.batch), 0)
-        return step, start, states.cpu().numpy()
+    @cached_property
+    def _by_torch(self) -> TorchGenerator:
+        from replykit.suggesting.by_torch import TorchGenerator
+
+        return TorchGenerator(self._bundle, self.featurizer)
 
     def _allowed(self, typed: Typed, copyable: Copyable) -> list[list[int]]:
         """The ids that each of the reply's first tokens may have."""

@@ -7,7 +7,7 @@ from replykit.graphs.exporting import export_drmn, export_ranker
 from replykit.graphs.graph import FOLDER
 from replykit.registry.bundle import WEIGHTS, Bundle
 from replykit.suggesting.blend.networks import RANKER
-from replykit.suggesting.engines import load_network
+from replykit.suggesting.by_torch import load_network
 
 _MOST_SLOTS = 24  # each utterance of the memory is a step of the graph, and takes half a second to export
 

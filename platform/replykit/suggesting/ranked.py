@@ -1,31 +1,23 @@
 """`ranker`: the team's templates, in the order that a trained ranker gives them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from statistics import median
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from replykit.features.batch import Batch
-from replykit.features.example import Example
 from replykit.features.featurizer import Featurizer
+from replykit.graphs.graph import graphs_of
 from replykit.graphs.ranker import RankerGraphs
-from replykit.models.ranker import Ranker
 from replykit.privacy.chat import Context
 from replykit.privacy.placeholders import bind, blank, unambiguous
 from replykit.registry.bundle import WEIGHTS, Bundle
-from replykit.suggesting.engines import graphs_of, load_network
 from replykit.suggesting.proposer import Proposal, Request
 from replykit.suggesting.recent import Recent
 from replykit.templates.template import Template
 from replykit.text.tokens import fold
-from replykit.training.batching import chunks
-from replykit.training.hardware import best_device, threads_for
 
-_BATCH = 64
 _REPLIES = 1 << 15
 _CHATS = 256
 _LISTS = 64
@@ -35,12 +27,15 @@ Vectors = NDArray[np.float32]
 
 class Ranked:
     def __init__(self, bundle: Bundle, weights: str = WEIGHTS, featurizer: Featurizer | None = None) -> None:
-        self._device, self._hidden = best_device(), bundle.settings.model.hidden
-        self._featurizer = featurizer or Featurizer.load(bundle.folder)
-        self._network: Ranker = load_network(bundle, "ranker", weights, self._featurizer).to(self._device)
-        self._graphs = RankerGraphs(folder) if (folder := graphs_of(bundle, "ranker")) else None
-        self._replies = Recent(self._encode_replies, _REPLIES)
-        self._chats = Recent(self._encode_chats, _CHATS)
+        featurizer = featurizer or Featurizer.load(bundle.folder)
+        if folder := graphs_of(bundle.folder, "ranker"):
+            network: RankerGraphs | TorchRanker = RankerGraphs(folder, featurizer)
+        else:
+            from replykit.suggesting.by_torch import TorchRanker
+
+            network = TorchRanker(bundle, "ranker", weights, featurizer)
+        self._replies = Recent(network.replies, _REPLIES)
+        self._chats = Recent(network.chats, _CHATS)
         self._matrix = lru_cache(_LISTS)(self.reply_vectors)
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
@@ -78,28 +73,6 @@ class Ranked:
         for request, logits in zip(requests, self.scores([one.context for one in requests], texts), strict=True):
             odds = np.exp(np.subtract(logits, max(logits, default=0))) * _counts(request.templates)
             yield (odds / odds.sum()).tolist()
-
-    def _encode_chats(self, contexts: list[Context]) -> Iterable[Vectors]:
-        if self._graphs:
-            return [self._by_graphs(self._graphs, Example(context)) for context in contexts]
-        return self._by_torch(self._network.encode_contexts, map(Example, contexts))
-
-    def _by_graphs(self, graphs: RankerGraphs, example: Example) -> Vectors:
-        turns, fields, _ = self._featurizer.sections(example, {})
-        if len(turns) == 1:  # ONNX's attention refuses to read no earlier turns
-            return next(self._by_torch(self._network.encode_contexts, [example]))
-        return graphs.vector(turns, fields)
-
-    def _encode_replies(self, texts: list[str]) -> Iterable[Vectors]:
-        order = sorted(texts, key=len)
-        vectors = self._by_torch(self._network.encode_replies, (Example(Context(()), reply=text) for text in order))
-        return map(dict(zip(order, vectors, strict=True)).__getitem__, texts)
-
-    def _by_torch(self, encode: Callable[[Batch], Tensor], examples: Iterable[Example]) -> Iterator[Vectors]:
-        for some in chunks(examples, _BATCH):
-            with torch.inference_mode(), threads_for(len(some), self._hidden):
-                vectors = encode(self._featurizer.batch(some).to(self._device))
-            yield from map(np.copy, vectors.cpu().numpy())
 
 
 def _proposals(request: Request, chances: list[float]) -> list[Proposal]:

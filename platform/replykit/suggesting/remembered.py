@@ -13,7 +13,7 @@ from replykit.features.featurizer import Featurizer
 from replykit.models.drmn import Drmn
 from replykit.privacy.placeholders import blank
 from replykit.registry.bundle import WEIGHTS, Bundle
-from replykit.suggesting.engines import load_network
+from replykit.suggesting.by_torch import load_network
 
 
 class ReadTurn(NamedTuple):

@@ -1,13 +1,10 @@
 """What the machine at hand can do."""
 
 import ctypes
-import os
 import platform
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 
 import torch
 
@@ -35,17 +32,6 @@ def threads_for(queries: int, hidden: int = _SMALL) -> Iterator[None]:
     finally:
         if alone:
             torch.set_num_threads(usual)
-
-
-def aside[T](work: Callable[[], T], worth_it: bool) -> Callable[[], T]:
-    """Call what it gives, once, for the result. Another thread starts now, if this one may use several cores."""
-    return _helpers(os.getpid()).submit(work).result if worth_it and torch.get_num_threads() > 1 else work
-
-
-@cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """A forked process has none of its parent's threads."""
-    return ThreadPoolExecutor(thread_name_prefix="aside")
 
 
 def has_bf16(device: torch.device) -> bool:

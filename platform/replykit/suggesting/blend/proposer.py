@@ -12,6 +12,7 @@ from replykit.privacy.lexicon import units
 from replykit.privacy.placeholders import rebind
 from replykit.registry.bundle import Bundle
 from replykit.retrieval.archive import Archive
+from replykit.suggesting.aside import aside
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.blend.pool import Pool, gather
 from replykit.suggesting.blend.recall import Recall, Recalled
@@ -19,7 +20,6 @@ from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.blend.weights import Weights
 from replykit.suggesting.proposer import Proposal, Request
-from replykit.training.hardware import aside
 
 PRETRAINED = "pretrained.safetensors"
 _PRUNING = Pruning(rarest=0.2, stragglers=STRAGGLERS)  # the memory has the rare wordings
@@ -70,7 +70,7 @@ class Blend:
         generated, nothing = self._networks.generated, [list[Proposal]() for _ in requests]
         readings = generated.read(requests)
         states = [state for reading in readings for state in reading.states]
-        past = aside(partial(self._past, requests, states), bool(samples) and generated.frees_python)
+        past = aside(partial(self._past, requests, states), bool(samples) and generated.has_graphs)
         written = generated.write(requests, readings, replace(self._decoding, samples=samples), _PRUNING)
         pretrained = self._pretrained.propose(requests) if self._pretrained and samples else nothing
         recalled, templates = past()

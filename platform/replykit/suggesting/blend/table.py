@@ -1,12 +1,9 @@
 """A vector for each remembered reply, to be multiplied by a query's."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn import functional
 
-_AT_ONCE = 1 << 14
+_AT_ONCE = 1 << 12
 
 
 class Table:
@@ -14,9 +11,9 @@ class Table:
 
     def __init__(self, vectors: NDArray[np.float16], cosines: bool = False) -> None:
         """With `cosines`, a product is the cosine of the two vectors, each less the table's mean."""
-        parts = torch.from_numpy(vectors).split(_AT_ONCE)
-        self._centre = sum(part.float().sum(0).numpy() for part in parts) / max(len(vectors), 1) if cosines else None
-        self._bytes, self._steps = (torch.cat(found).numpy() for found in zip(*map(self._packed, parts), strict=True))
+        self._centre = (vectors.sum(0, float) / max(len(vectors), 1)).astype(np.float32) if cosines else None
+        parts = np.split(vectors, range(_AT_ONCE, len(vectors), _AT_ONCE))
+        self._bytes, self._steps = map(np.concatenate, zip(*map(self._packed, parts), strict=True))
 
     def times(self, rows: NDArray[np.intp], vector: NDArray[np.float32]) -> NDArray[np.float64]:
         if self._centre is not None:
@@ -26,9 +23,10 @@ class Table:
         products = np.einsum("ij,j->i", self._bytes.take(rows, 0).astype(np.float32), vector)
         return np.multiply(products, self._steps.take(rows), dtype=float)
 
-    def _packed(self, part: Tensor) -> tuple[Tensor, Tensor]:
-        part = part.float()
+    def _packed(self, halves: NDArray[np.float16]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+        part = halves.astype(np.float32)
         if self._centre is not None:
-            part = functional.normalize(part - torch.from_numpy(self._centre))
-        steps = functional.pad(part.abs(), (0, 1), value=1e-9).amax(1) / 127
-        return (part / steps[:, None]).round().to(torch.int8), steps
+            part -= self._centre
+            part /= np.linalg.norm(part, axis=1, keepdims=True) + 1e-12
+        steps = np.abs(part).max(1, initial=1e-9) / 127
+        return (part / steps[:, None]).round().astype(np.int8), steps
