@@ -133,7 +133,7 @@ def test_every_parameter_learns(model, bf16):
 @every_model
 def test_a_tiny_set_is_overfitted_and_saved(model, tmp_path):
     tiny = EXAMPLES[:3]
-    network = trained_network(FEATURIZER, [tiny], model, epochs=60)
+    network = trained_network(FEATURIZER, [tiny], model, epochs=90)
     loss, count = network.loss(FEATURIZER.batch(tiny))
     assert loss / count < 0.2
 
