@@ -14,8 +14,8 @@ from replykit.registry.bundle import Bundle
 from replykit.retrieval.archive import Archive
 from replykit.suggesting.aside import aside
 from replykit.suggesting.blend.networks import Networks
-from replykit.suggesting.blend.pool import Pool, gather
-from replykit.suggesting.blend.recall import Recall, Recalled
+from replykit.suggesting.blend.pool import Gathering, Pool
+from replykit.suggesting.blend.recall import Recall
 from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.blend.weights import Weights
@@ -73,12 +73,12 @@ class Blend:
         past = aside(partial(self._past, requests, states), bool(samples) and generated.has_graphs)
         written = generated.write(requests, readings, replace(self._decoding, samples=samples), _PRUNING)
         pretrained = self._pretrained.propose(requests) if self._pretrained and samples else nothing
-        recalled, templates = past()
-        sources = zip(requests, recalled, written, templates, pretrained, strict=True)
-        return [gather(*found, self._rarity, self._role) for found in sources]
+        gatherings, templates = past()
+        return list(map(Gathering.pool, gatherings, written, templates, pretrained, strict=True))
 
-    def _past(self, requests: Sequence[Request], states: list[NDArray]) -> tuple[list[Recalled], list[list[Proposal]]]:
+    def _past(self, requests: Sequence[Request], states: list[NDArray]) -> tuple[list[Gathering], list[list[Proposal]]]:
         """The retrieved replies, and the templates."""
         ranked, vectors = self._networks.ranked, self._networks.chat_vectors([one.context for one in requests])
         templates = ranked.best(requests, self._settings.templates) if ranked else [[] for _ in requests]
-        return list(map(self._recall.find, requests, states, vectors, strict=True)), templates
+        found = zip(requests, map(self._recall.find, requests, states, vectors, strict=True), strict=True)
+        return [Gathering(request, recalled, self._rarity, self._role) for request, recalled in found], templates
