@@ -1,6 +1,6 @@
 """Replies written by a trained generator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
@@ -18,6 +18,7 @@ from replykit.graphs.graph import graphs_of
 from replykit.privacy.chat import Context
 from replykit.privacy.placeholders import blank
 from replykit.registry.bundle import Bundle
+from replykit.retrieval.retriever import Match
 from replykit.suggesting.proposer import Proposal, Request
 from replykit.suggesting.typed import Typed
 from replykit.text.tokens import fold, tokenize
@@ -53,6 +54,12 @@ class Generated:
 
     def propose(self, requests: Sequence[Request]) -> list[list[Proposal]]:
         return self.write(requests, self.read(requests), self._settings.decoding)
+
+    def read_ahead(self, matches: Iterable[Match]) -> None:
+        """The turns round these, which a query's memory may hold."""
+        if isinstance(self._network, DrmnGraphs):
+            examples = (Example(Context(()), memory_of([match], self._settings.memory)) for match in matches)
+            self._network.read_ahead(item.said for one in examples for item in self.featurizer.sections(one, {})[2])
 
     def read(self, requests: Sequence[Request]) -> list[Reading]:
         examples = [Example(request.context, memory_of(request.matches, self._settings.memory)) for request in requests]

@@ -1,7 +1,7 @@
 """The blend's pool."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -12,10 +12,11 @@ from replykit.privacy.lexicon import units
 from replykit.privacy.placeholders import rebind
 from replykit.registry.bundle import Bundle
 from replykit.retrieval.archive import Archive
+from replykit.retrieval.retriever import Match
 from replykit.suggesting.aside import aside
 from replykit.suggesting.blend.networks import Networks
 from replykit.suggesting.blend.pool import Gathering, Pool
-from replykit.suggesting.blend.recall import Recall
+from replykit.suggesting.blend.recall import REPLIES_KEPT, Recall
 from replykit.suggesting.blend.stakes import Stakes
 from replykit.suggesting.blend.traces import Traces
 from replykit.suggesting.blend.weights import Weights
@@ -48,9 +49,16 @@ class Blend:
         return list(map(self.weights.apply, self.pools(requests)))
 
     def warm(self, archive: Archive) -> None:
-        """Work out now what the first few thousand queries would otherwise each wait for a part of."""
-        for past in self._recall.read_ahead(archive):
-            units(rebind(past.text, {}))
+        """Read the memory's latest replies now, which queries would otherwise wait for."""
+
+        def matches() -> Iterator[Match]:
+            # In turns with the network, as a long stretch of Python would hold up another thread's answers.
+            for row in range(len(archive))[::-1][:REPLIES_KEPT]:
+                match = Match(archive.chat(int(archive.chat_of[row])), int(archive.positions[row]), 0)
+                units(rebind(self._recall.reply_of(archive, match).text, {}))
+                yield match
+
+        self._networks.generated.read_ahead(matches())
 
     def pools(self, requests: Sequence[Request]) -> list[Pool]:
         wanted = list(map(self._samples, requests))

@@ -1,6 +1,6 @@
 """The blend's retrieved replies: those that followed similar histories, and those of agents with the same habits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from replykit.privacy.chat import Context, Utterance
 from replykit.privacy.placeholders import blank
 from replykit.retrieval.archive import Archive
-from replykit.retrieval.retriever import Lookup
+from replykit.retrieval.retriever import Lookup, Match
 from replykit.suggesting.blend.habits import Habits
 from replykit.suggesting.blend.openings import Openings
 from replykit.suggesting.blend.table import Table
@@ -25,7 +25,7 @@ _UNMATCHED = 0.8  # of the worst match's score, for a reply that the search did 
 _MOST_BEGUN = 512  # replies that begin as typed, and are weighed
 _RANKED = 0.04  # a unit of the ranker's logit, against one of the cosine
 _CHATS_KEPT = 64
-_REPLIES_KEPT = 1 << 15
+REPLIES_KEPT = 1 << 15
 
 
 class Ending(NamedTuple):
@@ -67,15 +67,12 @@ class Recall:
         self._openings = Openings(traces.openings)
         self._firsts = np.cumsum([0, *traces.replies])
         self._states, self._vectors = Table(traces.states, cosines=True), Table(traces.vectors)
-        self._reply = lru_cache(_REPLIES_KEPT)(self._read)
-        self._row = lru_cache(_REPLIES_KEPT)(self._find_row)
+        self._reply = lru_cache(REPLIES_KEPT)(self._read)
+        self._row = lru_cache(REPLIES_KEPT)(self._find_row)
         self._likeness = lru_cache(_CHATS_KEPT)(self._alike)
 
-    def read_ahead(self, archive: Archive) -> Iterator[PastReply]:
-        """As many of the memory's replies as are kept."""
-        for row in range(len(archive))[-_REPLIES_KEPT:]:
-            self._row(archive, archive.chat(int(archive.chat_of[row])).fingerprint, int(archive.positions[row]))
-            yield self._reply(archive, row)
+    def reply_of(self, archive: Archive, match: Match) -> PastReply:
+        return self._reply(archive, self._row(archive, match.chat.fingerprint, match.position))
 
     def begun(self, request: Request) -> NDArray[np.intp]:
         """The rows, of other chats, whose replies begin with what has been typed."""
