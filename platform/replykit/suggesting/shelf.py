@@ -1,5 +1,6 @@
 """A workspace's models, loaded when they are first asked for."""
 
+import gc
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -36,11 +37,13 @@ class Shelf:
         self._loading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def keep(self, versions: Versions) -> None:
-        """From now on the live versions stay loaded, and those that are no longer registered do not."""
-        registered = {version.label for version in versions.registered}
+        """From now on the live versions stay loaded, and those that have ceased to be live or registered do not."""
+        registered, live = {version.label for version in versions.registered}, versions.live()
         with self._guard:
-            self._live = versions.live()
-            self._loaded = {label: loaded for label, loaded in self._loaded.items() if label in registered}
+            replaced, self._live = self._live - live, live
+            self._loaded = {label: one for label, one in self._loaded.items() if label in registered - replaced}
+        if replaced:
+            gc.collect()  # a model's caches refer to it, and a warmed one is large
 
     def router(self, versions: Versions) -> Router:
         self.keep(versions)
