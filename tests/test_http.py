@@ -167,6 +167,11 @@ def test_a_new_champion_is_loaded_aside(client, workspace, monkeypatch):
     assert answering(client) == "frequent"
 
 
+def test_a_champion_that_was_replaced_is_unloaded(client, workspace):
+    crown(workspace, "frequent:1")
+    assert wait_until_followed(workspace)[0].loaded == ["frequent:1"]
+
+
 def test_a_corrupt_champion_never_takes_over_even_in_a_new_replica(client, workspace):
     (workspace.root / "drmn/weights.safetensors").write_bytes(b"damaged")
     crown(workspace, "drmn:1")
