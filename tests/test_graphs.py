@@ -128,9 +128,9 @@ import replykit.suggesting.hastening
     assert subprocess.run([sys.executable, "-c", script], env=unset, capture_output=True, text=True).stderr == "1\n"
 
 
-def test_a_bundle_with_graphs_answers_without_torch(exported):
+def test_a_bundle_with_graphs_answers_without_torch_even_after_the_main_thread_has_ended(exported):
     script = f"""
-import pathlib, sys
+import pathlib, sys, threading
 import replykit_serve.deployment
 from replykit.registry.bundle import Bundle
 from replykit.suggesting.suggester import Suggester
@@ -139,7 +139,12 @@ suggester = Suggester(Bundle.open(pathlib.Path({str(exported.folder)!r})))
 suggester.warm()
 turns = [{{"role": "customer", "text": "Where is my refund?"}}]
 queries = [{{"turns": turns}}, {{"turns": turns, "prefix": "Wh", "explain": True}}, {{"turns": []}}]
-print(all(answer.suggestions for answer in suggester.suggest_all(queries)), "torch" in sys.modules)
+
+def ask():
+    threading.main_thread().join()
+    print(all(answer.suggestions for answer in suggester.suggest_all(queries)), "torch" in sys.modules)
+
+threading.Thread(target=ask).start()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True False\n"
 

@@ -14,7 +14,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxscript.optimizer import optimize_ir
 from torch import Tensor, nn
 
-from replykit.graphs.graph import Graph, leaves
+from replykit.graphs.graph import Graph
 from replykit.layers.tracing import TRACING
 
 
@@ -23,13 +23,13 @@ def export(function: Callable[..., Any], probe: dict[str, Any], path: Path, fixe
 
     Tensors whose names begin with one of `fixed` are constants: the graph neither takes nor gives them.
     """
-    inputs = {name: tensor for name, tensor in leaves(probe) if not name.startswith(fixed)}
+    inputs = {name: tensor for name, tensor in _leaves(probe) if not name.startswith(fixed)}
     outputs: list[str] = []
 
     class Flat(nn.Module):
         def forward(self, tensors: list[Tensor]) -> list[Tensor]:
             result = function(**_refilled(probe, dict(zip(inputs, tensors, strict=True))))
-            found = {name: tensor for name, tensor in leaves(result) if not name.startswith(fixed)}
+            found = {name: tensor for name, tensor in _leaves(result) if not name.startswith(fixed)}
             outputs[:] = found
             return [tensor.clone() for tensor in found.values()]
 
@@ -63,6 +63,19 @@ def _save(program: torch.onnx.ONNXProgram, path: Path) -> None:
     # `reduce_range` leaves the weights 7 bits, as AVX2's sums of products overflow with 8.
     kinds = ["MatMul", "LSTM"]
     quantize_dynamic(program.model_proto, path, kinds, per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
+
+
+def _leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    """The tensors within dataclasses, dictionaries and sequences, named as in `batch.context.ids`."""
+    if is_dataclass(value):
+        value = {field: getattr(value, field) for field in value.__dataclass_fields__}
+    elif isinstance(value, list | tuple):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        yield name, value
+        return
+    for key, part in value.items():
+        yield from _leaves(part, f"{name}.{key}" if name else str(key))
 
 
 def _refilled(value: Any, tensors: dict[str, Tensor], name: str = "") -> Any:

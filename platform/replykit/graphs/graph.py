@@ -1,9 +1,7 @@
 """Running one exported function."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import is_dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -42,16 +40,3 @@ def graphs_of(bundle: Path, network: str) -> Path | None:
 def utterance(role: int, words: Sequence[int]) -> Arrays:
     """What a graph that reads one utterance takes."""
     return {"words": np.array(words, np.int64), "role": np.array([role], np.int64)}
-
-
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The tensors within dataclasses, dictionaries and sequences, named as in `batch.context.ids`."""
-    if is_dataclass(value):
-        value = {field: getattr(value, field) for field in value.__dataclass_fields__}
-    elif isinstance(value, list | tuple):
-        value = dict(enumerate(value))
-    if not isinstance(value, dict):
-        yield name, value
-        return
-    for key, part in value.items():
-        yield from leaves(part, f"{name}.{key}" if name else str(key))

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 
@@ -12,7 +13,10 @@ SPARE_CORE = ContextVar("spare core", default=os.process_cpu_count() != 1 and os
 
 def aside[T](work: Callable[[], T], worth_it: bool) -> Callable[[], T]:
     """Call what it gives, once, for the result."""
-    return _helpers(os.getpid()).submit(work).result if worth_it and SPARE_CORE.get() else work
+    if worth_it and SPARE_CORE.get():
+        with suppress(RuntimeError):  # no work is taken once the main thread has ended
+            return _helpers(os.getpid()).submit(work).result
+    return work
 
 
 @cache

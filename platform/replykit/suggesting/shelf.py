@@ -1,7 +1,9 @@
 """A workspace's models, loaded when they are first asked for."""
 
 import gc
+import math
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -16,6 +18,7 @@ from replykit.training.batching import chunks
 from replykit.workspace import Workspace
 
 _SPARE = 8  # loaded at once, besides the live ones
+_LAST_QUERIES_SECONDS = 5  # for which a model that was replaced may still be answering
 
 
 def load(model: str | None = None, workspace: str | Path | None = None) -> Suggester:
@@ -33,6 +36,7 @@ class Shelf:
         self._workspace = workspace
         self._loaded: dict[str, Suggester] = {}  # by label, the latest used last
         self._live: set[str] = set()
+        self._collect_at = math.inf
         self._guard = threading.Lock()
         self._loading: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -43,6 +47,9 @@ class Shelf:
             replaced, self._live = self._live - live, live
             self._loaded = {label: one for label, one in self._loaded.items() if label in registered - replaced}
         if replaced:
+            self._collect_at = time.monotonic() + _LAST_QUERIES_SECONDS
+        elif time.monotonic() > self._collect_at:
+            self._collect_at = math.inf
             gc.collect()  # a model's caches refer to it, and a warmed one is large
 
     def router(self, versions: Versions) -> Router:

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from replykit.errors import ReplykitError
 from replykit.features.batch import Batch
+from replykit.layers.tracing import FIXED
 from replykit.models.base import Model, Pace
 from replykit.training.hardware import has_bf16, work_clock
 from replykit.training.replay import Replayed
@@ -72,7 +73,6 @@ class Training:
         self._learn: Callable[..., tuple[Tensor, Sequence[Tensor | None]]] = call
         self._assess: Callable[..., Tensor] = call
         if self.device.type == "cuda" and model.fixed_shapes:
-            self.bf16 = False  # casts would cost more than they save
             self._learn, self._assess = Replayed(self.device), Replayed(self.device)
         self.dev_batches = _dev_batches(settings, replies)
 
@@ -122,7 +122,7 @@ class Training:
         return totals[:2], int(totals[2])
 
     def seed_of(self, epoch: int) -> int:
-        """Each epoch has its own, so that a run that was restarted ends as one that was not."""
+        """Each epoch has its own, so that on a CPU a run that was restarted ends as one that was not."""
         return self.settings.seed * 1000 + epoch
 
     def state_dict(self) -> dict[str, Any]:
@@ -147,7 +147,7 @@ class Training:
         return losses.index(min(losses)) if losses else 0
 
     def _loss(self, model: Model, batch: Batch) -> Tensor:
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16 and not FIXED.get()):
             return torch.stack(model.loss(batch.to(self.device)))
 
     def _gradients(self, batch: Batch) -> tuple[Tensor, Sequence[Tensor | None]]:

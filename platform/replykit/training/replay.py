@@ -1,5 +1,6 @@
 """A GPU spends a small network's step waiting for Python. As a CUDA graph, the step is one call."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Replayed[T]:
 
     def __call__(self, work: Callable[[Batch], T], batch: Batch) -> T:
         room = Room.of(batch)
-        if room.utterances * room.longest > _MOST_WORDS:
+        if room.rounded().words > _MOST_WORDS:
             return work(batch)
         recording = next((one for one in self._recordings if one.layout.room.holds(room)), None)
         recording = recording or self._record(work, room.rounded(), batch)
@@ -45,12 +46,15 @@ class Replayed[T]:
         return recording.result
 
     def _record(self, work: Callable[[Batch], T], room: Room, batch: Batch) -> _Recording[T]:
-        layout = Layout(room.beside(self._recordings[-1].layout.room) if self._recordings else room, batch)
+        grown = room.beside(self._recordings[-1].layout.room) if self._recordings else room
+        layout = Layout(grown if grown.words <= _MOST_WORDS else room, batch)
         block, graph = layout.packed(batch).to(self._device), torch.cuda.CUDAGraph()
         torch.cuda.synchronize(self._device)
         with fixed_shapes(), torch.cuda.stream(self._stream):
             if not self._recordings:
                 work(layout.batch(block))  # CUDA's libraries cannot start up during a recording
+                gc.collect()  # nor can an earlier training's graphs be freed
+                torch.cuda.empty_cache()
             graph.capture_begin(self._pool, capture_error_mode="thread_local")
             try:
                 result = work(layout.batch(block))

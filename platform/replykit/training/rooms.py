@@ -36,6 +36,10 @@ class Room(NamedTuple):
         sizes = (mask.shape[1] for section in sections for mask in (section.present, section.real))
         return cls._make([*batch.reply.shape, len(lengths), int(lengths.max()), batch.readings.shape[1], *sizes])
 
+    @property
+    def words(self) -> int:
+        return self.utterances * self.longest
+
     def holds(self, other: Room) -> bool:
         """Only if it would cost little more: a decoder takes a step for each word of room."""
         return self[:2] == other.rounded()[:2] and all(mine >= theirs for mine, theirs in zip(self, other, strict=True))
@@ -85,7 +89,7 @@ class Layout:
     @cached_property
     def _places(self) -> list[tuple[int, int, tuple[int, ...]]]:
         room, places, end = self.room, [], 0
-        words, reply = (room.utterances * room.longest,), (room.examples, room.reply)
+        words, reply = (room.words,), (room.examples, room.reply)
         shapes: list[tuple[int, ...]] = [words, words, (room.utterances,)]
         for turns, length in zip(room[5::2], room[6::2], strict=True):
             shapes += [(room.examples, length if field.name in BY_WORD else turns) for field in fields(Section)]

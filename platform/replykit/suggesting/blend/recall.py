@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from replykit.privacy.chat import Context, Utterance
 from replykit.privacy.placeholders import blank
-from replykit.retrieval.archive import Archive
+from replykit.retrieval.archive import Archive, slices
 from replykit.retrieval.retriever import Lookup, Match
 from replykit.suggesting.blend.habits import Habits
 from replykit.suggesting.blend.openings import Openings
@@ -67,6 +67,7 @@ class Recall:
         self._openings = Openings(traces.openings)
         self._firsts = np.cumsum([0, *traces.replies])
         self._states, self._vectors = Table(traces.states, cosines=True), Table(traces.vectors)
+        self._rows = np.arange(len(traces.states))
         self._reply = lru_cache(REPLIES_KEPT)(self._read)
         self._row = lru_cache(REPLIES_KEPT)(self._find_row)
         self._likeness = lru_cache(_CHATS_KEPT)(self._alike)
@@ -93,8 +94,7 @@ class Recall:
         else:
             chats = _largest(likeness, _ALIKE_CHATS)
             chats = chats[likeness[chats] > 0]
-            firsts, sizes = self._firsts[chats], self._firsts[chats + 1] - self._firsts[chats]
-            theirs = (firsts - (sizes.cumsum() - sizes)).repeat(sizes) + np.arange(sizes.sum())
+            theirs = slices(self._rows, self._firsts[chats], self._firsts[chats + 1])
         fit = (
             self._states.times(theirs, state)
             + _RANKED * self._vectors.times(theirs, vector)
