@@ -41,7 +41,7 @@ Curve = list[tuple[int, float, float]]  # replies seen, seconds of training, and
 
 class Race:
     def __init__(self, corpus: Path, chats: int | None, epochs: int, recipe: str | None = None) -> None:
-        self.settings = settings = read_settings(recipe, {"training.epochs": epochs})
+        self.settings = settings = read_settings(recipe, {"training.epochs": epochs, "training.cuda_graphs": True})
         self.device = best_device()
         train = read_chats(corpus, "train")[:chats]
         dev = read_chats(corpus, "dev")[: min(len(train) // _DEV_SHARE, _DEV_CHATS)]

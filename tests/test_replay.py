@@ -17,7 +17,7 @@ from replykit.training.rooms import Layout, Room
 CHATS = redacted(sample_conversations(12))
 FEATURIZER = fit_featurizer(CHATS)
 EXAMPLES = [example for chat in examples_with_memory(CHATS) for example in chat]
-SETTINGS = Settings.from_flat(TINY | {"model.word_dropout": 0})
+SETTINGS = Settings.from_flat(TINY | {"model.word_dropout": 0, "training.cuda_graphs": True})
 
 
 def network(model="drmn"):

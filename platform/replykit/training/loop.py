@@ -72,7 +72,7 @@ class Training:
         self._budget = 60 * (settings.minutes or math.inf)
         self._learn: Callable[..., tuple[Tensor, Sequence[Tensor | None]]] = call
         self._assess: Callable[..., Tensor] = call
-        if self.device.type == "cuda" and model.fixed_shapes:
+        if self.device.type == "cuda" and settings.cuda_graphs and model.fixed_shapes:
             self._learn, self._assess = Replayed(self.device), Replayed(self.device)
         self.dev_batches = _dev_batches(settings, replies)
 

@@ -16,6 +16,7 @@ class TrainingSettings:
     learning_rate: float = bounded(2e-3, gt=0)
     weight_decay: float = bounded(0.05, ge=0)
     seed: int = bounded(0, ge=0, lt=2**31)
+    cuda_graphs: bool = False
 
     def epochs_for(self, replies: int) -> int:
         """Unless set, enough to see about 115,000 replies: a small corpus needs more passes than a large one."""
