@@ -26,7 +26,7 @@ from replykit.training.team import ALONE, Team
 _WARMUP_STEPS = 50
 _SEED_STRIDE = 1_000_003  # no two workers drop the same units
 _MAX_GRADIENT_NORM = 1.0
-_FEW_REPLIES = 20_000  # with more, one pace for all parameters ends at a lower loss
+_FEW_REPLIES = 10_000  # with more, one pace for all parameters ends at better suggestions
 _JUDGED_AT_LEAST = 256
 _JUDGED_AT_MOST = 10_000
 _JUDGED_FOR_A_MINUTE = 500
