@@ -4,7 +4,7 @@ It has the product's parameters and reads the product's features, so only the wa
 """
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from replykit.features.batch import END, Batch, Section
@@ -16,6 +16,8 @@ from replykit.models.drmn import Drmn
 
 
 class PlainDrmn(Drmn):
+    dropout_layer = nn.Dropout
+
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         assert self.memory
         context, memory = batch.context, batch.memory

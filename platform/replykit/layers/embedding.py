@@ -9,11 +9,11 @@ from replykit.features.batch import UNKNOWN
 class WordEmbedding(nn.Embedding):
     """Its rows are of about unit length, so that they can double as an output layer."""
 
-    def __init__(self, tokens: int, size: int, word_dropout: float, dropout: float) -> None:
+    def __init__(self, tokens: int, size: int, word_dropout: float, dropout: nn.Module) -> None:
         super().__init__(tokens, size)
         nn.init.normal_(self.weight, std=size**-0.5)
         self.word_dropout = word_dropout
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = dropout
 
     def forward(self, rows: Tensor) -> Tensor:
         if self.training:  # teaches it to read, and so to copy, words that it has never seen

@@ -96,14 +96,16 @@ class Pointer(nn.Module):
 
 
 class PointerGenerator(nn.Module):
-    def __init__(self, state: int, hidden: int, embedding: int, writable: int, sources: int, dropout: float) -> None:
+    def __init__(
+        self, state: int, hidden: int, embedding: int, writable: int, sources: int, dropout: nn.Module
+    ) -> None:
         super().__init__()
         self.pointers = nn.ModuleList(Pointer(state, hidden) for _ in range(sources))
         self.mix = nn.Sequential(nn.Linear(state + (sources + 1) * hidden, state))
         self.output = nn.Linear(state, embedding)
         self.bias = nn.Parameter(torch.zeros(writable))
         self.gate = nn.Linear(state, 1 + sources)
-        self._dropout = dropout
+        self.dropout = dropout
 
     def over(self, summary: Tensor, sources: Sequence[Source]) -> Sources:
         """A search takes many small steps, so all that it can do once is done here."""
@@ -154,8 +156,7 @@ class PointerGenerator(nn.Module):
         weights = [own.softmax(1) for own in scores.split_with_sizes(sizes, 1)]
         read = torch.cat([states, *map(grid.times, weights, sources.values, strict=True)], dim=1)
         mixed = functional.linear(read, sources.layers.mixing, grid.beside(sources.mixing_bias)).tanh()
-        mixed = torch.dropout(mixed, self._dropout, self.training)
-        judged = functional.linear(mixed, sources.layers.judging, grid.beside(sources.judging_bias))
+        judged = functional.linear(self.dropout(mixed), sources.layers.judging, grid.beside(sources.judging_bias))
         output, gates = judged.split_with_sizes([words.shape[1], count + 1], 1)
         logits = functional.linear(output, words[: self.bias.shape[0]], self.bias)  # Eq. 12
         gate, *shares = gates.softmax(1, torch.float32).split(1, dim=1)  # Eq. 13

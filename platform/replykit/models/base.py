@@ -40,6 +40,9 @@ class Model(nn.Module, ABC):
         """For the parameters that learn otherwise than the rest, on a small corpus."""
         return {}
 
+    def reach(self, passes: float) -> None:
+        """Told before each step how many passes over the data are done."""
+
     @abstractmethod
     def loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The summed loss, and how many things it is summed over."""
@@ -48,10 +51,12 @@ class Model(nn.Module, ABC):
 class WordModel(Model):
     """A model with its own embeddings of words and of their speakers' roles."""
 
+    dropout_layer: type[nn.Module] = nn.Dropout
+
     def __init__(self, sizes: Sizes, settings: ModelSettings, dropout: float) -> None:
         super().__init__()
-        self.dropout = nn.Dropout(dropout)
-        self.words = WordEmbedding(sizes.tokens, settings.embedding, settings.word_dropout, dropout)
+        self.dropout = self.dropout_layer(dropout)
+        self.words = WordEmbedding(sizes.tokens, settings.embedding, settings.word_dropout, self.dropout)
         self.roles = nn.Embedding(sizes.roles, settings.role_embedding)
         self.spoken_size = settings.embedding + settings.role_embedding
 

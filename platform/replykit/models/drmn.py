@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from replykit.features.batch import END, Batch, Section, Sizes, Utterances
 from replykit.layers.attention import AttentionPool, take, unpad
+from replykit.layers.dropout import RisingDropout
 from replykit.layers.grid import Grid
 from replykit.layers.hierarchy import ConversationEncoder, Level, place_embedding
 from replykit.layers.memory import ReadingMemory
@@ -16,6 +17,8 @@ from replykit.layers.sections import last_turns
 from replykit.layers.steps import Cache
 from replykit.models.base import Generator, Pace, WordModel
 from replykit.models.settings import ModelSettings
+
+_PASSES_TO_FULL_DROPOUT = 8
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,8 @@ class SharedMemory(nn.Module):
 
 class Drmn(WordModel, Generator[Encoded]):
     fixed_shapes = True
+    dropout_layer: type[nn.Module] = RisingDropout
+    dropout: RisingDropout
 
     def __init__(self, sizes: Sizes, settings: ModelSettings, esm: bool = True) -> None:
         super().__init__(sizes, settings, settings.dropout)
@@ -56,13 +61,17 @@ class Drmn(WordModel, Generator[Encoded]):
         self.memory = SharedMemory(hidden) if esm else None
         self.bridge = nn.Linear(hidden, 4 * hidden)
         self.decoder = RaggedLSTM(embedding + hidden, 2 * hidden)
-        self.pointer = PointerGenerator(2 * hidden, hidden, embedding, sizes.writable, 2 + esm, settings.dropout)
+        self.pointer = PointerGenerator(2 * hidden, hidden, embedding, sizes.writable, 2 + esm, self.dropout)
 
     def paces(self) -> dict[Tensor, Pace]:
         """An embedding's row is seldom updated, and a bias or gain has far to go: at one rate they hold up the rest."""
         tables = (module.weight for module in self.modules() if isinstance(module, nn.Embedding))
         vectors = (weight for name, weight in self.named_parameters() if weight.dim() == 1 and ".lstm." not in name)
         return dict.fromkeys(tables, Pace(rate=4, decay=2)) | dict.fromkeys(vectors, Pace(rate=10, decay=0))
+
+    def reach(self, passes: float) -> None:
+        """Until replies have been seen again and again, dropout only slows learning."""
+        self.dropout.rise_to(min(passes / _PASSES_TO_FULL_DROPOUT, 1))
 
     def read(self, spoken: Utterances) -> tuple[Tensor, Tensor]:
         """Eq. 1-3: each word's state and each utterance's, which depend on nothing outside that utterance."""

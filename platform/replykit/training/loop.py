@@ -164,6 +164,7 @@ class Training:
         replies, started, left = 0, time.perf_counter(), iter(batches)
         while self.seconds < self._budget:
             began = self.clock()
+            self.model.reach(self.epochs * self.step / self.steps)
             loss, size = self.backward(next(left, None))
             if not size:
                 break
