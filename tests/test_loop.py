@@ -6,6 +6,8 @@ import torch
 from factories import examples_with_memory, fit_featurizer, new_network, redacted
 from replykit.conversations.sample import sample_conversations
 from replykit.errors import ReplykitError
+from replykit.models.drmn import Drmn
+from replykit.models.settings import ModelSettings
 from replykit.training.batching import shuffled_batches
 from replykit.training.hardware import has_bf16
 from replykit.training.loop import Training
@@ -100,3 +102,19 @@ def test_under_a_budget_only_the_start_of_a_large_dev_set_is_judged():
     dev = iter([next(batches())] * 1000)
     on_a_budget(minutes=0.1).fit(batches, lambda: dev)
     assert 900 < len(list(dev)) < 1000
+
+
+@pytest.mark.parametrize("epochs", [10, 100])
+def test_drmns_dropout_rises_by_passes_however_many_are_planned(epochs):
+    network, dropped = Drmn(FEATURIZER.vocabulary.sizes, ModelSettings(embedding=8, hidden=8, dropout=0.4)), []
+    run, batch = Training(network, TrainingSettings(epochs=epochs, minutes=1), replies=8), next(batches())
+    run.clock = lambda: 6.0 * run.step
+
+    def look(step):
+        values = network.dropout(torch.ones(100_000))
+        assert values.mean() == pytest.approx(1, abs=0.02)
+        dropped.append((values == 0).float().mean().item())
+
+    run.fit(lambda epoch: [batch], list, look)
+    assert dropped == pytest.approx([0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.4], abs=0.01)
+    assert network.eval().dropout(torch.ones(100)).eq(1).all()
