@@ -106,7 +106,7 @@ def test_under_a_budget_only_the_start_of_a_large_dev_set_is_judged():
 
 @pytest.mark.parametrize("epochs", [10, 100])
 def test_drmns_dropout_rises_by_passes_however_many_are_planned(epochs):
-    network, dropped = Drmn(FEATURIZER.vocabulary.sizes, ModelSettings(embedding=8, hidden=8, dropout=0.4)), []
+    network, dropped = Drmn(FEATURIZER.vocabulary.sizes, ModelSettings(embedding=8, hidden=8, dropout=0.64)), []
     run, batch = Training(network, TrainingSettings(epochs=epochs, minutes=1), replies=8), next(batches())
     run.clock = lambda: 6.0 * run.step
 
@@ -116,5 +116,5 @@ def test_drmns_dropout_rises_by_passes_however_many_are_planned(epochs):
         dropped.append((values == 0).float().mean().item())
 
     run.fit(lambda epoch: [batch], list, look)
-    assert dropped == pytest.approx([0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.4], abs=0.01)
+    assert dropped == pytest.approx([0, 0.01, 0.04, 0.09, 0.16, 0.25, 0.36, 0.49, 0.64, 0.64], abs=0.005)
     assert network.eval().dropout(torch.ones(100)).eq(1).all()

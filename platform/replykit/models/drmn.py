@@ -71,7 +71,7 @@ class Drmn(WordModel, Generator[Encoded]):
 
     def reach(self, passes: float) -> None:
         """Until replies have been seen again and again, dropout only slows learning."""
-        self.dropout.rise_to(min(passes / _PASSES_TO_FULL_DROPOUT, 1))
+        self.dropout.rise_to(min(passes / _PASSES_TO_FULL_DROPOUT, 1) ** 2)
 
     def read(self, spoken: Utterances) -> tuple[Tensor, Tensor]:
         """Eq. 1-3: each word's state and each utterance's, which depend on nothing outside that utterance."""
